@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.25)
+project(mayfly VERSION 0.1.0 LANGUAGES CXX)
+
+include(cmake/toolchain.cmake)
+include(cmake/libraries.cmake)
+
+# A module is a folder: every source below it, in one static library that links only the modules beneath it.
+function(mayfly_module name)
+  cmake_parse_arguments(MODULE "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(mayfly_${name} STATIC ${sources})
+  target_include_directories(mayfly_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(mayfly_${name} PUBLIC ${MODULE_PUBLIC} PRIVATE ${MODULE_PRIVATE})
+endfunction()
+
+mayfly_module(core PUBLIC fmt::fmt Threads::Threads PRIVATE PkgConfig::bson PkgConfig::pcre2 ICU::i18n ICU::uc decimal)
+mayfly_module(storage PUBLIC mayfly_core)
+mayfly_module(query PUBLIC mayfly_storage PRIVATE date::date-tz ICU::uc)
+mayfly_module(changestream PUBLIC mayfly_query)
+mayfly_module(config PUBLIC mayfly_core PRIVATE CLI11::CLI11)
+mayfly_module(server
+  PUBLIC mayfly_changestream mayfly_config
+  PRIVATE Boost::context spdlog::spdlog ZLIB::ZLIB PkgConfig::zstd PkgConfig::snappy)
+set_source_files_properties(config/version.cpp PROPERTIES COMPILE_DEFINITIONS MAYFLY_VERSION="${PROJECT_VERSION}")
+
+add_executable(mayfly server/main.cpp)
+target_link_libraries(mayfly PRIVATE mayfly_server spdlog::spdlog allocator)
+
+option(MAYFLY_TESTS "Build the unit tests and the benchmark's programs" OFF)
+if(MAYFLY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,42 @@
+#include "core/cluster_clock.hpp"
+
+#include <algorithm>
+#include <ctime>
+
+#include "core/clock.hpp"
+#include "core/error.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr int64_t kMaxDriftSeconds = int64_t{365} * 24 * 3600;
+
+// No earlier process can have ticked more than once a nanosecond.
+Timestamp seed() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  return {static_cast<uint32_t>(now.tv_sec), static_cast<uint32_t>(now.tv_nsec)};
+}
+
+}  // namespace
+
+ClusterClock::ClusterClock() : latest_(seed().bits()) {}
+
+Timestamp ClusterClock::tick(Date wallTime) {
+  const uint64_t floor = Timestamp{static_cast<uint32_t>(wallTime.millis / 1000), 1}.bits();
+  uint64_t latest = latest_.load();
+  while (!latest_.compare_exchange_weak(latest, std::max(latest + 1, floor))) continue;
+  return Timestamp::fromBits(std::max(latest + 1, floor));
+}
+
+void ClusterClock::advanceTo(Timestamp gossiped) {
+  uint64_t latest = latest_.load();
+  if (gossiped.bits() <= latest) return;
+  if (gossiped.seconds > wallClockNow().millis / 1000 + kMaxDriftSeconds) {
+    fail(ErrorCode::ClusterTimeFailsRateLimiter, "New cluster time {} is too far from this node's wall clock",
+         gossiped.seconds);
+  }
+  while (latest < gossiped.bits() && !latest_.compare_exchange_weak(latest, gossiped.bits())) continue;
+}
+
+}  // namespace mayfly

@@ -1,0 +1,105 @@
+#include "core/decimal.hpp"
+
+#include <bson/bson.h>
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/decimal_library.hpp"
+#include "core/text.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr int kExponentBias = 6176;
+
+template <auto Function>
+Decimal rounded(Decimal a, Decimal b) {
+  _IDEC_flags flags = 0;
+  return fromLibrary(Function(toLibrary(a), toLibrary(b), BID_ROUNDING_TO_NEAREST, &flags));
+}
+
+// This form of the encoding can only hold coefficients past 34 digits, which count as zero.
+bool hasLongForm(Decimal value) { return (value.high >> 61 & 3) == 3; }
+
+}  // namespace
+
+Decimal Decimal::fromInteger(int64_t value) { return fromLibrary(bid128_from_int64(value)); }
+
+Decimal Decimal::fromDouble(double value) {
+  if (!std::isfinite(value) || value == 0) return fromDoubleExactly(value);
+  return parse(fmt::format("{:.14e}", value)).value_or(Decimal{});
+}
+
+Decimal Decimal::fromDoubleExactly(double value) {
+  _IDEC_flags flags = 0;
+  return fromLibrary(binary64_to_bid128(value, BID_ROUNDING_TO_NEAREST, &flags));
+}
+
+std::optional<Decimal> Decimal::parse(std::string_view text) {
+  // The library skips leading blanks and answers NaN for whatever it cannot read.
+  if (text.empty() || text.find_first_of(std::string_view(" \t\0", 3)) != std::string_view::npos) return std::nullopt;
+  std::string terminated(text);
+  _IDEC_flags flags = 0;
+  const Decimal value = fromLibrary(bid128_from_string(terminated.data(), BID_ROUNDING_TO_NEAREST, &flags));
+  if (text.front() == '-' || text.front() == '+') text.remove_prefix(1);
+  if (value.isNan() && !equalIgnoringCase(text, "nan")) return std::nullopt;
+  if ((flags & (BID_OVERFLOW_EXCEPTION | BID_UNDERFLOW_EXCEPTION)) != 0) return std::nullopt;
+  return value;
+}
+
+double Decimal::toDouble() const {
+  _IDEC_flags flags = 0;
+  return bid128_to_binary64(toLibrary(*this), BID_ROUNDING_TO_NEAREST, &flags);
+}
+
+std::optional<int64_t> Decimal::toInteger() const {
+  _IDEC_flags flags = 0;
+  const int64_t value = bid128_to_int64_int(toLibrary(*this), &flags);
+  if ((flags & BID_INVALID_EXCEPTION) != 0) return std::nullopt;
+  return value;
+}
+
+std::string Decimal::text() const {
+  if (isNan()) return "NaN";
+  if (isInfinite()) return isNegative() ? "-Infinity" : "Infinity";
+  const bson_decimal128_t value{.low = low, .high = high};
+  char buffer[BSON_DECIMAL128_STRING];
+  bson_decimal128_to_string(&value, buffer);
+  return buffer;
+}
+
+bool Decimal::isZero() const { return bid128_isZero(toLibrary(*this)) != 0; }
+
+bool Decimal::isIntegral() const {
+  if (isNan() || isInfinite()) return false;
+  _IDEC_flags flags = 0;
+  return compareDecimals(*this, fromLibrary(bid128_round_integral_zero(toLibrary(*this), &flags))) == 0;
+}
+
+__uint128_t Decimal::coefficient() const {
+  return isZero() ? 0 : __uint128_t{high & ((uint64_t{1} << 49) - 1)} << 64 | low;
+}
+
+int Decimal::exponent() const {
+  return static_cast<int>(high >> (hasLongForm(*this) ? 47 : 49) & 0x3fff) - kExponentBias;
+}
+
+Decimal operator+(Decimal a, Decimal b) { return rounded<bid128_add>(a, b); }
+Decimal operator-(Decimal a, Decimal b) { return rounded<bid128_sub>(a, b); }
+Decimal operator*(Decimal a, Decimal b) { return rounded<bid128_mul>(a, b); }
+Decimal operator/(Decimal a, Decimal b) { return rounded<bid128_div>(a, b); }
+
+Decimal operator%(Decimal a, Decimal b) {
+  _IDEC_flags flags = 0;
+  return fromLibrary(bid128_fmod(toLibrary(a), toLibrary(b), &flags));
+}
+
+int compareDecimals(Decimal a, Decimal b) {
+  if (a.isNan() || b.isNan()) return static_cast<int>(b.isNan()) - static_cast<int>(a.isNan());
+  _IDEC_flags flags = 0;
+  if (bid128_quiet_less(toLibrary(a), toLibrary(b), &flags) != 0) return -1;
+  return bid128_quiet_less(toLibrary(b), toLibrary(a), &flags);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,24 @@
+// Values as byte strings that order with memcmp exactly as compareValues orders the values.
+//
+// No encoding is a prefix of another, so several can be joined into a compound key, and flipping every bit of one
+// reverses its order. Equal values have equal encodings, so the original type cannot be read back. Pure functions.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/value.hpp"
+
+namespace mayfly {
+
+class Collator;
+
+void appendKey(std::string& out, Value value, const Collator* collator, bool descending = false);
+
+// The length of the one encoded value at the start of `key`.
+size_t encodedKeyLength(std::string_view key, bool descending);
+
+// Turns `key` into the lowest string above everything that starts with it.
+void advancePastPrefix(std::string& key);
+
+}  // namespace mayfly

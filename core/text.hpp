@@ -1,0 +1,22 @@
+// Conversions between values and text. Pure functions.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/document.hpp"
+
+namespace mayfly {
+
+// Shell-like text for messages and `explain`, such as `{ a: "x" }`. Long values are cut short.
+std::string describe(Value value);
+// Throws FailedToParse.
+Document parseExtendedJson(std::string_view json);
+
+std::string toHex(std::string_view bytes);
+std::optional<std::string> fromHex(std::string_view hex);
+// ASCII only.
+bool equalIgnoringCase(std::string_view a, std::string_view b);
+
+}  // namespace mayfly

@@ -1,0 +1,37 @@
+// QueryContext: the mutable state of one query, beside its parsed trees.
+//
+// Filters and expressions are immutable once parsed, so one tree (a validator, say) may run on many threads, each
+// with a context of its own. A tree views the BSON it was parsed from and the arena of the context that parsed it:
+// both must outlive it. A context belongs to one operation at a time; a cursor hands it from getMore to getMore.
+#pragma once
+
+#include "core/arena.hpp"
+#include "core/collator.hpp"
+#include "core/operation.hpp"
+#include "query/expression/variables.hpp"
+
+namespace mayfly {
+
+class ClusterClock;
+class PipelineHost;
+class Reader;
+
+struct QueryContext {
+  explicit QueryContext(Operation& running) : operation(&running) {}
+
+  Operation* operation;
+  // Set before parsing.
+  CollatorPtr collator;
+  // For what lasts as long as the query, such as folded constants.
+  Arena constants;
+  Variables variables;
+  // `$$NOW` and `$$CLUSTER_TIME`.
+  Date now = wallClockNow();
+  Timestamp clusterTime;
+  // These three are null where a query stands alone, as a validator does.
+  ClusterClock* clock = nullptr;
+  Reader* reader = nullptr;
+  PipelineHost* host = nullptr;
+};
+
+}  // namespace mayfly

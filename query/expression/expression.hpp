@@ -1,0 +1,39 @@
+// Aggregation expressions: parsed once into an immutable tree that runs over views of BSON.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "query/context.hpp"
+#include "query/row.hpp"
+
+namespace mayfly {
+
+// What one evaluation sees. Results live in `arena`, in the row or in the tree; the caller clears the arena.
+struct Frame {
+  QueryContext& query;
+  Arena& arena;
+  Row row;
+};
+
+class Expression {
+ public:
+  Expression() = default;
+  Expression(const Expression&) = delete;
+  Expression& operator=(const Expression&) = delete;
+  virtual ~Expression() = default;
+
+  virtual Value evaluate(const Frame& frame) const = 0;
+  // Its value, if that is known without a row.
+  virtual std::optional<Value> constant() const { return std::nullopt; }
+};
+
+using ExpressionPtr = std::unique_ptr<const Expression>;
+
+ExpressionPtr parseExpression(Value spec, QueryContext& context);
+
+// Evaluates a command's `let`, and declares its variables for everything parsed afterwards.
+void bindLetVariables(DocView let, QueryContext& context);
+
+}  // namespace mayfly

@@ -1,0 +1,24 @@
+// A parsed projection of `find` or `findAndModify`. Belongs to one query.
+#pragma once
+
+#include <memory>
+
+#include "query/match/predicate.hpp"
+
+namespace mayfly {
+
+class Projection {
+ public:
+  // Null for an empty spec. `filter` serves the positional `$`, and must outlive the projection.
+  static std::unique_ptr<Projection> parseForFind(DocView spec, const Predicate& filter, QueryContext& context);
+
+  Projection() = default;
+  Projection(const Projection&) = delete;
+  Projection& operator=(const Projection&) = delete;
+  virtual ~Projection() = default;
+
+  // The result lasts until the next call.
+  virtual DocView apply(Row row) = 0;
+};
+
+}  // namespace mayfly

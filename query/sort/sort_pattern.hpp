@@ -1,0 +1,38 @@
+// A parsed sort specification, and the keys that documents sort by. Immutable once parsed.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "query/context.hpp"
+#include "query/row.hpp"
+
+namespace mayfly {
+
+class SortPattern {
+ public:
+  enum class Source : uint8_t { Path, TextScore, RandomValue };
+  struct Part {
+    std::string_view path;
+    bool descending = false;
+    Source source = Source::Path;
+  };
+
+  // No order.
+  SortPattern() = default;
+  // `$natural` is the caller's business.
+  explicit SortPattern(DocView spec);
+
+  bool empty() const { return parts_.empty(); }
+  const std::vector<Part>& parts() const { return parts_; }
+  DocView spec() const { return spec_; }
+  // Appends bytes that order with memcmp. An array sorts by its lowest element, or its highest when descending.
+  void appendSortKey(std::string& out, Row row, QueryContext& context) const;
+
+ private:
+  DocView spec_;
+  std::vector<Part> parts_;
+};
+
+}  // namespace mayfly
