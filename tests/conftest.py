@@ -1,0 +1,75 @@
+"""Which server the tests talk to, and the fixtures that reach it."""
+
+import contextlib
+import uuid
+from pathlib import Path
+
+import pytest
+from pymongo import MongoClient
+
+from support.server import Server, start_mayfly, start_mongod
+
+
+def pytest_addoption(parser):
+    parser.addoption("--mayfly", type=Path, default="build/mayfly", help="the Mayfly binary to start")
+    parser.addoption("--mongod", type=Path, help="start this mongod instead, to check the tests themselves")
+    parser.addoption("--port", type=int, help="use the server on this loopback port; skips tests that need their own")
+    parser.addoption("--record", action="store_true", help="write the server's replies into the text cases")
+    parser.addoption("--seed", type=int, default=1, help="the seed of the randomised tests")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("mayfly_only") and (item.config.option.mongod or item.config.option.port):
+        pytest.skip("about Mayfly alone")
+
+
+@pytest.fixture(scope="session")
+def binary(pytestconfig):
+    return (pytestconfig.option.mongod or pytestconfig.option.mayfly).resolve()
+
+
+@pytest.fixture(scope="session")
+def running(pytestconfig, binary, tmp_path_factory):
+    """`with running(*flags) as server` gives a process of its own, and checks that it exits cleanly."""
+
+    @contextlib.contextmanager
+    def run(*flags):
+        if pytestconfig.option.port:
+            pytest.skip("needs a server of its own")
+        start = start_mongod if pytestconfig.option.mongod else start_mayfly
+        process = start(binary, tmp_path_factory.mktemp("server"), list(flags))
+        try:
+            yield process
+        finally:
+            process.stop()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def server(pytestconfig, running):
+    """Shared, with default settings. A file that needs others overrides this fixture."""
+    if pytestconfig.option.port:
+        yield Server(pytestconfig.option.port)
+    else:
+        with running() as process:
+            yield process
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    with MongoClient(server.uri) as client:
+        yield client
+
+
+@pytest.fixture
+def db(client):
+    database = client[f"test_{uuid.uuid4().hex}"]
+    yield database
+    client.drop_database(database)
+
+
+@pytest.fixture
+def connection(server):
+    with server.connect() as connection:
+        yield connection

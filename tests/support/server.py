@@ -1,0 +1,82 @@
+"""Server processes for tests: Mayfly, or a mongod to check the tests' expectations against."""
+
+import re
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+from support.waiting import PATIENCE_SECONDS, wait_until
+from support.wire import Connection
+
+SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
+
+
+class Server:
+    """A running server, whoever started it."""
+
+    def __init__(self, port: int) -> None:
+        self.port = port
+
+    @property
+    def uri(self) -> str:
+        return f"mongodb://127.0.0.1:{self.port}/"
+
+    def connect(self) -> Connection:
+        return Connection(self.port)
+
+
+class ServerProcess(Server):
+    """Ready once constructed. `ready` matches the log line that says so, and captures the port."""
+
+    def __init__(self, command: list[str], directory: Path, ready: str) -> None:
+        self._log_path = directory / "server.log"
+        with self._log_path.open("wb") as log:
+            self._process = subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT, cwd=directory)
+        try:
+            super().__init__(wait_until(lambda: self._announced_port(ready), "the server is ready"))
+        except BaseException:
+            self._process.kill()
+            raise
+
+    @property
+    def log(self) -> str:
+        return self._log_path.read_text(errors="replace")
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+        """Fails on an unclean exit or a sanitizer's report."""
+        self._process.send_signal(how)
+        try:
+            status = self._process.wait(PATIENCE_SECONDS)
+        finally:
+            self._process.kill()
+        if status != 0 or SANITIZER_REPORT.search(self.log):
+            raise AssertionError(f"the server exited with {status}:\n{self.log[-20_000:]}")
+
+    def _announced_port(self, ready: str) -> int | None:
+        if self._process.poll() is not None:
+            raise AssertionError(f"the server exited with {self._process.returncode}:\n{self.log}")
+        found = re.search(ready, self.log)
+        return int(found[1]) if found else None
+
+
+def start_mayfly(binary: Path, directory: Path, flags: list[str]) -> ServerProcess:
+    command = [str(binary), "--port", "0", *flags]
+    return ServerProcess(command, directory, r"Waiting for connections on mongodb://\S+?:(\d+)/")
+
+
+def start_mongod(binary: Path, directory: Path, flags: list[str]) -> ServerProcess:
+    """Takes Mayfly's flags, and like Mayfly is the primary of a one-member set unless they say otherwise."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    forms_set = not {"--standalone", "--replSet"} & set(flags)
+    command = [str(binary), "--port", str(port), "--dbpath", str(directory), "--ipv6", "--nounixsocket"]
+    command += ["--setParameter", "shutdownTimeoutMillisForSignaledShutdown=0"]
+    command += [*flags, "--replSet", "mayfly"] if forms_set else [flag for flag in flags if flag != "--standalone"]
+    server = ServerProcess(command, directory, r'Waiting for connections","attr":\{"port":(\d+)')
+    if forms_set:
+        with server.connect() as connection:
+            members = [{"_id": 0, "host": f"127.0.0.1:{port}"}]
+            connection.command("admin", {"replSetInitiate": {"_id": "mayfly", "members": members}})
+            wait_until(lambda: connection.command("admin", {"hello": 1})["isWritablePrimary"], "mongod is primary")
+    return server

@@ -1,0 +1,101 @@
+"""A wire protocol client with no driver in between: it sends exactly the bytes it is given."""
+
+import socket
+import struct
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import bson
+from bson.codec_options import CodecOptions, DatetimeConversion
+
+Document = dict[str, Any]
+
+OP_REPLY = 1
+OP_QUERY = 2004
+OP_COMPRESSED = 2012
+OP_MSG = 2013
+
+CHECKSUM_PRESENT = 1
+MORE_TO_COME = 2
+EXHAUST_ALLOWED = 1 << 16
+
+HEADER = struct.Struct("<iiii")
+CODEC: CodecOptions[Document] = CodecOptions(datetime_conversion=DatetimeConversion.DATETIME_MS)
+
+
+def frame(op_code: int, payload: bytes, request_id: int = 1) -> bytes:
+    return HEADER.pack(HEADER.size + len(payload), request_id, 0, op_code) + payload
+
+
+def body_section(command: Mapping[str, Any]) -> bytes:
+    return b"\0" + bson.encode(command)
+
+
+def sequence_section(name: str, documents: Iterable[bytes]) -> bytes:
+    content = name.encode() + b"\0" + b"".join(documents)
+    return b"\1" + struct.pack("<i", 4 + len(content)) + content
+
+
+def op_msg(*sections: bytes, flags: int = 0, request_id: int = 1) -> bytes:
+    return frame(OP_MSG, struct.pack("<I", flags) + b"".join(sections), request_id)
+
+
+@dataclass(frozen=True)
+class Message:
+    request_id: int
+    response_to: int
+    op_code: int
+    payload: bytes
+
+    @property
+    def flags(self) -> int:
+        return int.from_bytes(self.payload[:4], "little")
+
+    @property
+    def document(self) -> Document:
+        start = {OP_MSG: 5, OP_REPLY: 20}[self.op_code]
+        (size,) = struct.unpack_from("<i", self.payload, start)
+        return bson.decode(self.payload[start : start + size], CODEC)
+
+
+class Connection:
+    def __init__(self, port: int, host: str = "127.0.0.1") -> None:
+        self.socket = socket.create_connection((host, port), timeout=60)
+        self._reader = self.socket.makefile("rb")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._reader.close()
+        self.socket.close()
+
+    def send(self, data: bytes) -> None:
+        self.socket.sendall(data)
+
+    def receive(self) -> Message:
+        """Raises ConnectionError if the server has closed the connection."""
+        length, request_id, response_to, op_code = HEADER.unpack(self._read(HEADER.size))
+        return Message(request_id, response_to, op_code, self._read(length - HEADER.size))
+
+    def exchange(self, data: bytes) -> Message:
+        self.send(data)
+        return self.receive()
+
+    def start(self, database: str, command: Mapping[str, Any], flags: int = 0) -> None:
+        """Sends a command without waiting for its reply."""
+        self.send(op_msg(body_section({**command, "$db": database}), flags=flags))
+
+    def command(self, database: str, command: Mapping[str, Any]) -> Document:
+        self.start(database, command)
+        return self.receive().document
+
+    def _read(self, size: int) -> bytes:
+        data = self._reader.read(size)
+        if len(data) < size:
+            raise ConnectionError("the server closed the connection")
+        return data
