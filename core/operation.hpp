@@ -37,8 +37,11 @@ class Operation {
   void tick(int64_t units = 1) {
     if ((budget_ -= units) < 0) checkpoint();
   }
-  // For work that is proportional to a number of bytes.
-  void tickBytes(size_t bytes) { tick(1 + static_cast<int64_t>(bytes / kBytesPerUnit)); }
+  // Before work that is proportional to a number of bytes.
+  void tickBytes(size_t bytes) {
+    if (bytes > kMostInlineBytes) expectLongWork();
+    tick(1 + static_cast<int64_t>(bytes / kBytesPerUnit));
+  }
   // Before work that is known to be long and cannot tick, such as a sort.
   void expectLongWork();
   // Throws if the operation was killed or is past its deadline.
@@ -57,6 +60,7 @@ class Operation {
  private:
   static constexpr int64_t kUnitsPerCheckpoint = 256;
   static constexpr size_t kBytesPerUnit = 256;
+  static constexpr size_t kMostInlineBytes = size_t{256} * 1024;
 
   void checkpoint();
 

@@ -1,0 +1,75 @@
+#include "storage/collection.hpp"
+
+#include "core/key_encoding.hpp"
+
+namespace mayfly {
+
+RecordWrite::RecordWrite(const Schema& schema, RecordId id, Document oldVersion, Document newVersion,
+                         Document updateDiff)
+    : record(id), before(std::move(oldVersion)), after(std::move(newVersion)), diff(std::move(updateDiff)) {
+  for (size_t at = 0; at < schema.indexes.size(); ++at) {
+    KeyChanges keys(*schema.indexes[at], before, after);
+    if (keys.empty()) continue;
+    indexChanges.reserve(schema.indexes.size());
+    indexChanges.push_back({at, std::move(keys)});
+  }
+}
+
+const Document* Collection::findById(Value id) const {
+  std::string key;
+  appendKey(key, id, schema_->collator.get());
+  const auto record = indexes_.front().find(key);
+  return record ? records_.find(*record) : nullptr;
+}
+
+bool Collection::isCurrent(const RecordWrite& write) const {
+  if (!write.before) return true;
+  const Document* stored = records_.find(write.record);
+  return stored != nullptr && stored->isSameAs(write.before);
+}
+
+std::optional<Error> Collection::findDuplicate(const RecordWrite& write) const {
+  for (const auto& [at, keys] : write.indexChanges) {
+    const IndexDefinition& definition = *schema_->indexes[at];
+    if (!definition.unique) continue;
+    for (const ByteKey& key : keys.added) {
+      if (indexes_[at].find(key.view()))
+        return duplicateKeyError(schema_->ns, definition, write.after.view(), key.view());
+    }
+  }
+  return std::nullopt;
+}
+
+bool Collection::exceedsCap() const {
+  const auto& cap = schema_->capped;
+  // The newest document stays, whatever its size.
+  if (!cap || records_.size() <= 1) return false;
+  return dataBytes_ > cap->bytes || (cap->documents > 0 && static_cast<int64_t>(records_.size()) > cap->documents);
+}
+
+void Collection::apply(const RecordWrite& write) {
+  if (write.after) {
+    records_.put(write.record, write.after);
+  } else {
+    records_.erase(write.record);
+  }
+  dataBytes_ += static_cast<int64_t>(write.after.size()) - static_cast<int64_t>(write.before.size());
+  for (const auto& [at, keys] : write.indexChanges) {
+    indexes_[at].removeKeys(keys, write.record);
+    indexes_[at].addKeys(keys, write.record);
+  }
+}
+
+void Collection::reshape(Ref<const Schema> schema, std::vector<Index> built) {
+  std::vector<Index> indexes;
+  auto nextBuilt = built.begin();
+  for (const auto& definition : schema->indexes) {
+    const auto kept = schema_->findIndex(definition->name);
+    MAYFLY_INVARIANT(kept || nextBuilt != built.end());
+    indexes.push_back(std::move(kept ? indexes_[*kept] : *nextBuilt++));
+  }
+  schema_ = std::move(schema);
+  indexes_ = std::move(indexes);
+}
+
+}  // namespace mayfly
