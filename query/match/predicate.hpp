@@ -15,6 +15,7 @@ class Builder;
 
 // Negations are Not over the positive form: $ne is Not(Equal), $nin is Not(In), {$exists: false} is Not(Exists).
 // $all is an And. No And is directly inside an And, no Or inside an Or, and neither has a single child.
+// An $in of one value is an Equal or a Regex, and an $or of equalities on one path is an In.
 enum class PredicateKind : uint8_t {
   And,  // with no children, matches everything
   Or,
@@ -42,8 +43,18 @@ struct MatchState {
   std::optional<size_t> position;
 };
 
+// Which of the operators that mongod allows only in some places may appear.
+struct FilterRules {
+  bool allowExpr = true;
+  bool allowSchema = true;
+  // $text, $where and $near, which validators and updates may not have.
+  bool allowSearch = true;
+};
+
 class Predicate;
 using PredicatePtr = std::unique_ptr<const Predicate>;
+
+PredicatePtr parseFilter(DocView filter, QueryContext& context, FilterRules rules = {});
 
 class Predicate {
  public:
@@ -52,6 +63,10 @@ class Predicate {
   virtual ~Predicate() = default;
 
   virtual bool matches(DocView document, MatchState& state) const = 0;
+  // Tests one value as if the path had led to it, without looking into an array.
+  virtual bool matchesValue(Value value, MatchState& state) const {
+    return value.isObject() && matches(value.asDocument(), state);
+  }
   // Adds the filter in the normal form that `explain` shows as `parsedQuery`.
   virtual void explain(Builder& out) const = 0;
 
@@ -61,6 +76,8 @@ class Predicate {
   Value operand() const { return operand_; }
   const std::vector<PredicatePtr>& children() const { return children_; }
   bool matchesEverything() const { return kind_ == PredicateKind::And && children_.empty(); }
+  // Of a root: the filter as it was written.
+  DocView source() const { return source_; }
 
  protected:
   explicit Predicate(PredicateKind kind, std::string_view path = {}, Value operand = {},
@@ -68,17 +85,15 @@ class Predicate {
       : kind_(kind), path_(path), operand_(operand), children_(std::move(children)) {}
 
  private:
+  // These two finish a tree before anyone else sees it.
+  friend class Junction;
+  friend PredicatePtr parseFilter(DocView filter, QueryContext& context, FilterRules rules);
+
   PredicateKind kind_;
   std::string_view path_;
   Value operand_;
-  std::vector<PredicatePtr> children_;
+  mutable std::vector<PredicatePtr> children_;
+  mutable DocView source_;
 };
-
-// Which of the operators that mongod allows only in some places may appear.
-struct FilterRules {
-  bool allowExpr = true;
-};
-
-PredicatePtr parseFilter(DocView filter, QueryContext& context, FilterRules rules = {});
 
 }  // namespace mayfly

@@ -1,0 +1,121 @@
+#include "query/match/parser.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/field_path.hpp"
+#include "core/limits.hpp"
+#include "query/match/logical.hpp"
+#include "query/match/operators.hpp"
+
+namespace mayfly {
+namespace {
+
+using enum FilterOperator::Place;
+
+constexpr FilterOperator kOperators[] = {
+    {"$eq", UnderPath, parseComparison<PredicateKind::Equal>},
+    {"$gt", UnderPath, parseComparison<PredicateKind::Greater>},
+    {"$gte", UnderPath, parseComparison<PredicateKind::GreaterOrEqual>},
+    {"$lt", UnderPath, parseComparison<PredicateKind::Less>},
+    {"$lte", UnderPath, parseComparison<PredicateKind::LessOrEqual>},
+    {"$ne", UnderPath, parseNotEqual},
+    {"$in", UnderPath, parseIn},
+    {"$nin", UnderPath, parseNotIn},
+    {"$and", TopLevel, parseAnd},
+    {"$or", TopLevel, parseOr},
+    {"$nor", TopLevel, parseNor},
+    {"$not", UnderPath, parseNot},
+    {"$exists", UnderPath, parseExists},
+    {"$type", UnderPath, parseType},
+    {"$all", UnderPath, parseAll},
+    {"$elemMatch", UnderPath, parseElemMatch},
+    {"$size", UnderPath, parseSize},
+    {"$regex", UnderPath, parseRegex},
+    {"$options", UnderPath, parseRegexOptions},
+    {"$mod", UnderPath, parseMod},
+    {"$bitsAllSet", UnderPath, parseBitTest<BitTest::AllSet>},
+    {"$bitsAllClear", UnderPath, parseBitTest<BitTest::AllClear>},
+    {"$bitsAnySet", UnderPath, parseBitTest<BitTest::AnySet>},
+    {"$bitsAnyClear", UnderPath, parseBitTest<BitTest::AnyClear>},
+    {"$expr", TopLevel, parseExpr},
+    {"$sampleRate", TopLevel, parseSampleRate},
+    {"$comment", TopLevel, [](const Clause&) { return matchEverything(); }},
+    {"$alwaysTrue", TopLevel, parseAlwaysTrue},
+    {"$alwaysFalse", TopLevel, parseAlwaysFalse},
+    {"$jsonSchema", TopLevel, refuseOperator, false},
+    {"$text", TopLevel, refuseSearch, false},
+    {"$where", TopLevel, refuseSearch, false},
+    {"$near", UnderPath, refuseSearch, false},
+    {"$nearSphere", UnderPath, refuseSearch, false},
+    {"$geoNear", UnderPath, refuseSearch, false},
+    {"$geoWithin", UnderPath, refuseOperator, false},
+    {"$within", UnderPath, refuseOperator, false},
+    {"$geoIntersects", UnderPath, refuseOperator, false},
+};
+
+PredicatePtr parseCondition(const Field& field, DocView filter, const FilterScope& scope) {
+  const Clause equality{scope, field.name, "$eq", field.value, {}};
+  if (field.name.starts_with('$')) {
+    if (isDbRefField(field.name)) return parseComparison(PredicateKind::Equal, equality);
+    const FilterOperator* known = findFilterOperator(field.name, TopLevel);
+    if (known == nullptr) fail(ErrorCode::BadValue, "unknown top level operator: {}", field.name);
+    return known->parse({scope, {}, field.name, field.value, filter});
+  }
+  if (field.name.size() >= kMaxNesting && countPathParts(field.name) > kMaxNesting) {
+    fail(ErrorCode{5729100}, "a path may have at most {} parts", kMaxNesting);
+  }
+  if (holdsOperators(field.value)) return parseOperators(field.name, field.value.asDocument(), scope);
+  return parseLiteral(equality);
+}
+
+}  // namespace
+
+std::span<const FilterOperator> filterOperators() { return kOperators; }
+
+const FilterOperator* findFilterOperator(std::string_view name, FilterOperator::Place place) {
+  const auto* found =
+      std::find_if(std::begin(kOperators), std::end(kOperators), [&](const auto& row) { return row.name == name; });
+  return found != std::end(kOperators) && found->place == place ? found : nullptr;
+}
+
+PredicatePtr parseFilter(DocView filter, QueryContext& context, FilterRules rules) {
+  PredicatePtr root = parseConditions(filter, {context, rules});
+  root->source_ = filter;
+  return root;
+}
+
+PredicatePtr parseConditions(DocView filter, const FilterScope& scope) {
+  Junction all(PredicateKind::And, scope);
+  for (const Field& field : filter) all.add(parseCondition(field, filter, scope));
+  return all.finish();
+}
+
+PredicatePtr parseOperators(std::string_view path, DocView operators, const FilterScope& scope) {
+  Junction all(PredicateKind::And, scope);
+  for (const Field& field : operators) {
+    const FilterOperator* known = findFilterOperator(field.name, UnderPath);
+    if (known == nullptr) fail(ErrorCode::BadValue, "unknown operator: {}", field.name);
+    all.add(known->parse({scope, path, field.name, field.value, operators}));
+  }
+  return all.finish();
+}
+
+PredicatePtr parseLiteral(const Clause& clause) {
+  if (clause.operand.is(Type::Regex)) return parseRegex(clause.rewritten("$regex", clause.operand));
+  return parseComparison(PredicateKind::Equal, clause.rewritten("$eq", clause.operand));
+}
+
+bool holdsOperators(Value value) {
+  if (!value.isObject()) return false;
+  const DocView object = value.asDocument();
+  return object.first().name.starts_with('$') && !(object.has("$ref") && object.has("$id"));
+}
+
+bool startsWithPathOperator(Value value) {
+  return value.isObject() && findFilterOperator(value.asDocument().first().name, UnderPath) != nullptr;
+}
+
+bool isDbRefField(std::string_view name) { return name == "$ref" || name == "$id" || name == "$db"; }
+
+}  // namespace mayfly

@@ -1,0 +1,28 @@
+#include "query/match/type_set.hpp"
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace mayfly {
+
+void TypeSet::addAlias(std::string_view alias) {
+  if (alias == "number") {
+    for (const Type type : {Type::Int32, Type::Int64, Type::Double, Type::Decimal}) add(type);
+    return;
+  }
+  const Type type = typeNamed(alias).value_or(Type::Missing);
+  if (type == Type::Missing) fail(ErrorCode::BadValue, "Unknown type name alias: {}", alias);
+  add(type);
+}
+
+void TypeSet::addCode(Value number) {
+  constexpr int64_t kMinKeyCode = -1;
+  const int64_t code = number.toExactInt64().value_or(0);
+  const bool ordinary = code >= static_cast<int64_t>(Type::Double) && code <= static_cast<int64_t>(Type::Decimal);
+  if (!ordinary && code != kMinKeyCode && code != static_cast<int64_t>(Type::MaxKey)) {
+    fail(ErrorCode::BadValue, "Invalid numerical type code: {}", describe(number));
+  }
+  add(static_cast<Type>(static_cast<uint8_t>(code)));
+}
+
+}  // namespace mayfly
