@@ -8,6 +8,7 @@
 #include "core/arena.hpp"
 #include "core/collator.hpp"
 #include "core/operation.hpp"
+#include "query/expression/random.hpp"
 #include "query/expression/variables.hpp"
 
 namespace mayfly {
@@ -25,9 +26,16 @@ struct QueryContext {
   // For what lasts as long as the query, such as folded constants.
   Arena constants;
   Variables variables;
+  Random random;
+  // Whether a `$text` filter gives rows a score. Set before parsing what reads it.
+  bool hasTextScore = false;
   // `$$NOW` and `$$CLUSTER_TIME`.
   Date now = wallClockNow();
   Timestamp clusterTime;
+  // `$$USER_ROLES`: empty while nobody is logged in.
+  ArrayView userRoles;
+  // What one blocking stage may hold. Nothing spills to disk, so this is well above mongod's 100 MB.
+  size_t maxBlockingBytes = size_t{512} * 1024 * 1024;
   // These three are null where a query stands alone, as a validator does.
   ClusterClock* clock = nullptr;
   Reader* reader = nullptr;

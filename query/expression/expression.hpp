@@ -15,6 +15,9 @@ struct Frame {
   QueryContext& query;
   Arena& arena;
   Row row;
+
+  void tick(int64_t units = 1) const { query.operation->tick(units); }
+  const Collator* collator() const { return query.collator.get(); }
 };
 
 class Expression {
@@ -32,6 +35,9 @@ class Expression {
 using ExpressionPtr = std::unique_ptr<const Expression>;
 
 ExpressionPtr parseExpression(Value spec, QueryContext& context);
+
+// Throws unless a user may give a variable this name.
+void checkVariableName(std::string_view name);
 
 // Evaluates a command's `let`, and declares its variables for everything parsed afterwards.
 void bindLetVariables(DocView let, QueryContext& context);

@@ -31,6 +31,14 @@ class Variables {
     visible_.push_back({name, declared_});
     return declared_++;
   }
+  // For a value that never changes, which parsing may fold. It must outlive the query.
+  void declareConstant(std::string_view name, Value value) {
+    const Slot slot = declare(name);
+    set(slot, value);
+    constant_.resize(slot + 1);
+    constant_[slot] = true;
+  }
+  bool isConstant(Slot slot) const { return slot < constant_.size() && constant_[slot]; }
   std::optional<Slot> find(std::string_view name) const {
     for (auto it = visible_.rbegin(); it != visible_.rend(); ++it) {
       if (it->name == name) return it->slot;
@@ -52,6 +60,7 @@ class Variables {
 
   std::vector<Name> visible_;
   std::vector<Value> values_;
+  std::vector<bool> constant_;
   size_t declared_ = 0;
 };
 

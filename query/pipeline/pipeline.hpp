@@ -26,7 +26,7 @@ class Pipeline final : public RowSource {
   ~Pipeline() override;
 
   // Whether its first stage makes rows itself, as $documents does. Otherwise it needs a source.
-  bool hasOwnSource() const;
+  bool hasOwnSource() const { return hasOwnSource_; }
   // Hands the leading $match, $sort, $skip and $limit over to the planner. The pipeline keeps their trees alive.
   QueryRequest takeLeadingQuery();
   // `source` must outlive the pipeline's use of it.
@@ -39,9 +39,13 @@ class Pipeline final : public RowSource {
   void explain(Builder& out) const;
 
  private:
+  void chain(RowSource& first, size_t nextStage);
+
   Namespace ns_;
-  QueryContext& context_;
   std::vector<std::unique_ptr<Stage>> stages_;
+  bool hasOwnSource_ = false;
+  // How many of the first stages the planner has taken.
+  size_t handedOver_ = 0;
   RowSource* last_ = nullptr;
 };
 

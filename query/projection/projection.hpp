@@ -1,4 +1,4 @@
-// A parsed projection of `find` or `findAndModify`. Belongs to one query.
+// A parsed projection of `find`, of `findAndModify` or of a stage. Belongs to one query.
 #pragma once
 
 #include <memory>
@@ -11,6 +11,9 @@ class Projection {
  public:
   // Null for an empty spec. `filter` serves the positional `$`, and must outlive the projection.
   static std::unique_ptr<Projection> parseForFind(DocView spec, const Predicate& filter, QueryContext& context);
+  // The specifications of $project and of $set.
+  static std::unique_ptr<Projection> parseForStage(DocView spec, QueryContext& context);
+  static std::unique_ptr<Projection> parseAddedFields(DocView spec, QueryContext& context);
 
   Projection() = default;
   Projection(const Projection&) = delete;

@@ -27,6 +27,8 @@ class SortPattern {
   bool empty() const { return parts_.empty(); }
   const std::vector<Part>& parts() const { return parts_; }
   DocView spec() const { return spec_; }
+  // Throws if it sorts by metadata that the query does not provide.
+  void checkMetadata(const QueryContext& context) const;
   // Appends bytes that order with memcmp. An array sorts by its lowest element, or its highest when descending.
   void appendSortKey(std::string& out, Row row, QueryContext& context) const;
 

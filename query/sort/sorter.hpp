@@ -28,6 +28,11 @@ class Sorter {
     if (limit_) std::push_heap(entries_.begin(), entries_.end());
   }
 
+  // The payload that the next accepted entry would push out; null while there is room.
+  const Payload* nextToDrop() const {
+    return limit_ && !entries_.empty() && entries_.size() == *limit_ ? &entries_.front().payload : nullptr;
+  }
+
   void sort(Operation& operation) {
     // A tick that throws leaves the entries in no particular order, and the query is over by then.
     std::sort(entries_.begin(), entries_.end(), [&](const Entry& a, const Entry& b) {

@@ -1,0 +1,44 @@
+// The families of accumulators, each defined at the end of its file, and what their rows are made from.
+#pragma once
+
+#include "query/expression/accumulator.hpp"
+
+namespace mayfly {
+
+extern const AccumulatorFamily kCollectingAccumulators;
+extern const AccumulatorFamily kStatisticAccumulators;
+
+// For an accumulator that has no parameters.
+template <typename State>
+class PlainAccumulation final : public Accumulation {
+ public:
+  using Accumulation::Accumulation;
+  std::unique_ptr<Accumulator> start(const Frame& /*group*/) const override { return std::make_unique<State>(); }
+};
+
+template <typename State>
+AccumulationPtr parsePlain(std::string_view /*name*/, Value spec, QueryContext& context) {
+  return std::make_unique<PlainAccumulation<State>>(parseExpression(spec, context));
+}
+
+// As an expression, an accumulator takes its arguments, or the elements of its only argument.
+template <typename Visit>
+void forEachOperand(const Call& call, Visit&& visit) {
+  for (size_t at = 0; at < call.size(); ++at) {
+    const Value value = call.evaluate(at);
+    if (call.size() > 1 || !value.isArray()) {
+      visit(value);
+      continue;
+    }
+    for (const Value element : value.asArray()) visit(element);
+  }
+}
+
+template <typename State>
+Value accumulateOperands(const Call& call) {
+  State state;
+  forEachOperand(call, [&](Value value) { state.add(value, call.frame()); });
+  return call.frame().arena.copy(state.result(call.frame()));
+}
+
+}  // namespace mayfly

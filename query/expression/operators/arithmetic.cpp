@@ -1,0 +1,121 @@
+// The four basic operations, remainders and absolute values.
+
+#include "core/arithmetic.hpp"
+
+#include <cmath>
+
+#include "query/expression/numbers.hpp"
+#include "query/expression/operators/families.hpp"
+
+namespace mayfly {
+namespace {
+
+bool isZero(Value number) { return !number.isTruthy(); }
+
+// A long that overflows goes on as a double.
+template <Value (*Calculate)(Value, Value, Arena&)>
+Value widening(Value a, Value b, const Call& call) {
+  const Value exact = Calculate(a, b, call.frame().arena);
+  return exact.isMissing() ? Calculate(a.toDouble(), b.toDouble(), call.frame().arena) : exact;
+}
+
+// Fractions of a millisecond are rounded.
+int64_t toMillis(Value number, const Call& call) {
+  if (number.isInteger()) return number.asInt64();
+  const auto millis = number.is(Type::Double) ? Value(std::round(number.asDouble())).toExactInt64()
+                                              : roundToIntegral(number.asDecimal(), Rounding::HalfEven).toInteger();
+  if (!millis) call.fail(ErrorCode::Overflow, "overflows the range of dates");
+  return *millis;
+}
+
+Date checkedDate(Value millis, const Call& call) {
+  if (millis.isMissing()) call.fail(ErrorCode::Overflow, "overflows the range of dates");
+  return {millis.asInt64()};
+}
+
+Value add(const Call& call) {
+  Value total = 0;
+  for (size_t at = 0; at < call.size(); ++at) {
+    const Value term = call.evaluate(at);
+    if (term.isNullish()) return Value::null();
+    const bool isDate = term.is(Type::Date);
+    if (!term.isNumber() && !isDate) call.reject(ErrorCode::TypeMismatch, "numbers or a date", term);
+    if (isDate && total.is(Type::Date)) call.fail(ErrorCode{16612}, "takes only one date");
+    if (isDate || total.is(Type::Date)) {
+      const int64_t millis = toMillis(isDate ? total : term, call);
+      total = checkedDate(addNumbers((isDate ? term : total).asDate().millis, millis, call.frame().arena), call);
+    } else {
+      // A sum of two is not added to zero first, which would change a decimal's exponent and the sign of -0.0.
+      total = at == 0 && call.size() == 2 ? term : widening<addNumbers>(total, term, call);
+    }
+  }
+  return total;
+}
+
+Value subtract(const Call& call) {
+  const auto [a, b] = call.evaluate<2>();
+  if (a.isNumber() && b.isNumber()) return widening<subtractNumbers>(a, b, call);
+  if (anyNullish(a, b)) return Value::null();
+  if (!a.is(Type::Date) || !(b.isNumber() || b.is(Type::Date))) {
+    call.fail(ErrorCode::TypeMismatch, fmt::format("cannot take {} from {}", typeName(b.type()), typeName(a.type())));
+  }
+  const int64_t millis = b.isNumber() ? toMillis(b, call) : b.asDate().millis;
+  const Date difference = checkedDate(subtractNumbers(a.asDate().millis, millis, call.frame().arena), call);
+  return b.isNumber() ? Value(difference) : Value(difference.millis);
+}
+
+Value multiply(const Call& call) {
+  Value product = 1;
+  for (size_t at = 0; at < call.size(); ++at) {
+    const Value factor = call.evaluate(at);
+    if (factor.isNullish()) return Value::null();
+    product = widening<multiplyNumbers>(product, call.number(factor, ErrorCode::TypeMismatch, "each factor"), call);
+  }
+  return product;
+}
+
+Value divide(const Call& call) {
+  const auto [a, b] = call.evaluate<2>();
+  if (anyNullish(a, b)) return Value::null();
+  call.number(a, ErrorCode::TypeMismatch, "the dividend");
+  if (isZero(call.number(b, ErrorCode::TypeMismatch, "the divisor"))) call.fail(ErrorCode::BadValue, "by zero");
+  if (anyDecimal(a, b)) return call.frame().arena.copy(a.toDecimal() / b.toDecimal());
+  return a.toDouble() / b.toDouble();
+}
+
+Value remainder(const Call& call) {
+  const auto [a, b] = call.evaluate<2>();
+  if (anyNullish(a, b)) return Value::null();
+  call.number(a, ErrorCode{16611}, "the dividend");
+  const Type type = widerNumberType(a.type(), call.number(b, ErrorCode{16611}, "the divisor").type());
+  if (isZero(b)) call.fail(ErrorCode{type == Type::Decimal ? 5733415 : 16610}, "by zero");
+  if (type == Type::Decimal) return call.frame().arena.copy(a.toDecimal() % b.toDecimal());
+  if (type == Type::Double) return std::fmod(a.toDouble(), b.toDouble());
+  // The lowest long divided by -1 would trap.
+  const int64_t rest = b.asInt64() == -1 ? 0 : a.asInt64() % b.asInt64();
+  return type == Type::Int32 ? Value::narrowest(rest) : Value(rest);
+}
+
+Value absolute(const Call& call, Value number) {
+  if (number.is(Type::Double)) return std::abs(number.asDouble());
+  if (number.is(Type::Decimal)) return call.frame().arena.copy(number.asDecimal().abs());
+  if (number.asInt64() == std::numeric_limits<int64_t>::min())
+    call.fail(ErrorCode{28680}, "of the lowest long overflows");
+  const int64_t magnitude = std::abs(number.asInt64());
+  return number.is(Type::Int32) ? Value::narrowest(magnitude) : Value(magnitude);
+}
+
+constexpr Operator kOperators[] = {
+    {"$abs", exactly(1), ofOneNumber<absolute>},
+    {"$add", kAnyNumber, add},
+    {"$divide", exactly(2), divide},
+    {"$mod", exactly(2), remainder},
+    {"$multiply", kAnyNumber, multiply},
+    {"$subtract", exactly(2), subtract},
+};
+
+}  // namespace
+
+const OperatorFamily kArithmeticOperators{"Arithmetic", kOperators};
+
+}  // namespace mayfly

@@ -1,0 +1,176 @@
+// The operators that bind variables: $let, and the loops over arrays.
+
+#include "core/text.hpp"
+#include "query/expression/operators/families.hpp"
+#include "query/expression/parser.hpp"
+#include "query/expression/results.hpp"
+
+namespace mayfly {
+namespace {
+
+using Slot = Variables::Slot;
+
+// An operator whose function also gets the first of the consecutive slots that it declared.
+class Binder final : public Expression {
+ public:
+  using Function = Value (*)(const Call&, Slot);
+
+  Binder(std::string_view name, Function function, Slot slot, Expressions arguments)
+      : name_(name), function_(function), slot_(slot), arguments_(std::move(arguments)) {}
+  Value evaluate(const Frame& frame) const override { return function_(Call(name_, arguments_, frame), slot_); }
+
+ private:
+  std::string_view name_;
+  Function function_;
+  Slot slot_;
+  Expressions arguments_;
+};
+
+// Parses `body` with `names` in sight, and makes it the last argument.
+ExpressionPtr bindNames(const Operator& row, Binder::Function function, Expressions arguments,
+                        const std::vector<std::string_view>& names, Value body, ExpressionParser& parser) {
+  Variables& variables = parser.context().variables;
+  const Variables::Scope scope(variables);
+  const Slot first = variables.declare(names.front());
+  for (size_t at = 1; at < names.size(); ++at) variables.declare(names[at]);
+  arguments.push_back(parser.parse(body));
+  return std::make_unique<Binder>(row.name, function, first, std::move(arguments));
+}
+
+// Runs a loop's body in an arena of its own, so that a long loop does not pile up intermediate results.
+class LoopBody {
+ public:
+  LoopBody(const Call& call, Slot element) : call_(call), element_(element) {}
+
+  // The result lasts until the next call.
+  Value run(Value element) {
+    scratch_.clear();
+    const Frame& outer = call_.frame();
+    outer.query.variables.set(element_, element);
+    return call_.in({outer.query, scratch_, outer.row}).evaluate(call_.size() - 1);
+  }
+
+ private:
+  const Call& call_;
+  Slot element_;
+  Arena scratch_;
+};
+
+std::string_view elementName(Value as) {
+  if (as.isMissing()) return "this";
+  const std::string_view name = as.isString() ? as.asString() : "";
+  checkVariableName(name);
+  return name;
+}
+
+Value let(const Call& call, Slot first) {
+  const size_t body = call.size() - 1;
+  for (size_t at = 0; at < body; ++at) call.frame().query.variables.set(first + at, call.evaluate(at));
+  return call.evaluate(body);
+}
+
+ExpressionPtr parseLet(const Operator& row, Value spec, ExpressionParser& parser) {
+  static constexpr NamedArguments kSyntax{
+      ErrorCode{16874}, ErrorCode{16875}, {{"vars", ErrorCode{16876}}, {"in", ErrorCode{16877}}}};
+  const auto written = kSyntax.read(row.name, spec);
+  if (!written[0].isObject()) fail(ErrorCode{10065}, "$let takes an object as 'vars', not {}", describe(written[0]));
+  std::vector<std::string_view> names;
+  Expressions values;
+  for (const Field& variable : written[0].asDocument()) {
+    checkVariableName(variable.name);
+    names.push_back(variable.name);
+    values.push_back(parser.parse(variable.value));
+  }
+  if (names.empty()) return parser.parse(written[1]);
+  return bindNames(row, let, std::move(values), names, written[1], parser);
+}
+
+Value map(const Call& call, Slot slot) {
+  const Value input = call.evaluate(0);
+  if (input.isNullish()) return Value::null();
+  LoopBody body(call, slot);
+  return makeArray(call.frame(), [&](Builder& out) {
+    for (const Value element : call.array(input, ErrorCode{16883}, "'input'")) out.push(body.run(element));
+  });
+}
+
+ExpressionPtr parseMap(const Operator& row, Value spec, ExpressionParser& parser) {
+  static constexpr NamedArguments kSyntax{
+      ErrorCode{16878}, ErrorCode{16879}, {{"input", ErrorCode{16880}}, {"as"}, {"in", ErrorCode{16882}}}};
+  const auto written = kSyntax.read(row.name, spec);
+  Expressions arguments;
+  arguments.push_back(parser.parse(written[0]));
+  return bindNames(row, map, std::move(arguments), {elementName(written[1])}, written[2], parser);
+}
+
+Value filter(const Call& call, Slot slot) {
+  const Value input = call.evaluate(0);
+  if (input.isNullish()) return Value::null();
+  const ArrayView elements = call.array(input, ErrorCode{28651}, "'input'");
+  if (elements.empty()) return input;
+  const Value limit = call.evaluate(1);
+  int32_t wanted =
+      limit.isNullish() ? std::numeric_limits<int32_t>::max() : call.int32(limit, ErrorCode{327391}, "'limit'");
+  if (wanted <= 0) call.reject(ErrorCode{327392}, "a positive 'limit'", limit);
+  LoopBody condition(call, slot);
+  return makeArray(call.frame(), [&](Builder& out) {
+    for (const Value element : elements) {
+      if (!condition.run(element).isTruthy()) continue;
+      out.push(element);
+      if (--wanted == 0) break;
+    }
+  });
+}
+
+ExpressionPtr parseFiltering(const Operator& row, Value spec, ExpressionParser& parser) {
+  static constexpr NamedArguments kSyntax{
+      ErrorCode{28646}, ErrorCode{28647}, {{"input", ErrorCode{28648}}, {"as"}, {"cond", ErrorCode{28650}}, {"limit"}}};
+  const auto written = kSyntax.read(row.name, spec);
+  Expressions arguments;
+  arguments.push_back(parser.parse(written[0]));
+  arguments.push_back(parser.parse(written[3]));
+  return bindNames(row, filter, std::move(arguments), {elementName(written[1])}, written[2], parser);
+}
+
+Value reduce(const Call& call, Slot slot) {
+  const Value input = call.evaluate(0);
+  if (input.isNullish()) return Value::null();
+  const ArrayView elements = call.array(input, ErrorCode{40080}, "'input'");
+  Value accumulated = call.evaluate(1);
+  LoopBody body(call, slot);
+  // A step's result may be part of the one before, so it is copied while that still stands.
+  Arena current;
+  Arena spare;
+  for (const Value element : elements) {
+    call.frame().query.variables.set(slot + 1, accumulated);
+    spare.clear();
+    accumulated = spare.copy(body.run(element));
+    current.swap(spare);
+  }
+  return keep(call.frame(), accumulated);
+}
+
+ExpressionPtr parseReduce(const Operator& row, Value spec, ExpressionParser& parser) {
+  static constexpr NamedArguments kSyntax{
+      ErrorCode{40075},
+      ErrorCode{40076},
+      {{"input", ErrorCode{40077}}, {"initialValue", ErrorCode{40078}}, {"in", ErrorCode{40079}}}};
+  const auto written = kSyntax.read(row.name, spec);
+  Expressions arguments;
+  arguments.push_back(parser.parse(written[0]));
+  arguments.push_back(parser.parse(written[1]));
+  return bindNames(row, reduce, std::move(arguments), {"this", "value"}, written[2], parser);
+}
+
+constexpr Operator kOperators[] = {
+    {"$filter", parseFiltering},
+    {"$let", parseLet},
+    {"$map", parseMap},
+    {"$reduce", parseReduce},
+};
+
+}  // namespace
+
+const OperatorFamily kBindingOperators{"Variables and loops", kOperators};
+
+}  // namespace mayfly

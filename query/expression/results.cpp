@@ -1,0 +1,56 @@
+#include "query/expression/results.hpp"
+
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/validate.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr size_t kMaxEvaluationBytes = size_t{256} * 1024 * 1024;
+
+void admit(const Frame& frame, size_t bytes) {
+  frame.query.operation->tickBytes(bytes);
+  if (frame.arena.footprint() + bytes > kMaxEvaluationBytes) {
+    fail(ErrorCode::ExceededMemoryLimit, "an expression needs more than {} bytes", kMaxEvaluationBytes);
+  }
+}
+
+}  // namespace
+
+void checkNesting(Value value, int level) {
+  if (value.isContainer() && nestsDeeperThan(value.asDocument(), kMaxNesting - level)) {
+    fail(ErrorCode::Overflow, "a computed value nests more than {} levels deep", kMaxNesting);
+  }
+}
+
+Value keep(const Frame& frame, Value value) {
+  admit(frame, value.bytes().size());
+  return frame.arena.copy(value);
+}
+
+void checkTextLength(size_t bytes) {
+  if (bytes >= kMaxDocumentBytes) fail(ErrorCode{16493}, "a string would exceed {} bytes", kMaxDocumentBytes);
+}
+
+char* allocateText(const Frame& frame, size_t bytes) {
+  checkTextLength(bytes);
+  admit(frame, bytes);
+  return frame.arena.allocate(bytes);
+}
+
+void pushSlice(Builder& out, ArrayView elements, int64_t skip, int64_t count) {
+  if (skip < 0) skip += static_cast<int64_t>(elements.count());
+  for (const Value element : elements) {
+    if (skip-- > 0) continue;
+    if (count-- == 0) break;
+    out.push(element);
+  }
+}
+
+Value keepBuilt(const Frame& frame, Value container) {
+  checkNesting(container, 0);
+  return keep(frame, container);
+}
+
+}  // namespace mayfly

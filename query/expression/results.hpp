@@ -1,0 +1,48 @@
+// Making the results of an evaluation in its arena. The bounds on their size and depth are enforced here, so no
+// expression can exhaust memory or build a value too deep for the recursive code that compares values.
+#pragma once
+
+#include "core/builder.hpp"
+#include "query/expression/expression.hpp"
+
+namespace mayfly {
+
+// Throws if `value` is too deep to stand `level` levels inside a document.
+void checkNesting(Value value, int level);
+
+// A copy of `value` in the frame's arena.
+Value keep(const Frame& frame, Value value);
+
+// Room for a string of exactly this length.
+char* allocateText(const Frame& frame, size_t bytes);
+// For a string that is still growing.
+void checkTextLength(size_t bytes);
+
+// Pushes at most `count` elements after the first `skip`. A negative `skip` counts from the end.
+void pushSlice(Builder& out, ArrayView elements, int64_t skip, int64_t count);
+
+Value keepBuilt(const Frame& frame, Value container);
+
+// `fill` takes a Builder, and pushes the elements or adds the fields.
+template <typename Fill>
+Value makeArray(const Frame& frame, Fill&& fill) {
+  Builder out;
+  fill(out);
+  return keepBuilt(frame, out.finishArray());
+}
+
+template <typename Fill>
+Value makeObject(const Frame& frame, Fill&& fill) {
+  Builder out;
+  fill(out);
+  return keepBuilt(frame, out.finish());
+}
+
+template <typename Range>
+Value makeArrayOf(const Frame& frame, const Range& values) {
+  return makeArray(frame, [&](Builder& out) {
+    for (const Value value : values) out.push(value);
+  });
+}
+
+}  // namespace mayfly

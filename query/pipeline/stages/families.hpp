@@ -1,0 +1,15 @@
+// The families of stages, each defined at the end of its file. Constant data.
+#pragma once
+
+#include "query/pipeline/stage.hpp"
+
+namespace mayfly {
+
+extern const StageFamily kGroupingStages;
+extern const StageFamily kReshapingStages;
+extern const StageFamily kSelectingStages;
+extern const StageFamily kSortingStages;
+extern const StageFamily kSourceStages;
+extern const StageFamily kUnwindingStages;
+
+}  // namespace mayfly

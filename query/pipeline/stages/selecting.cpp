@@ -1,0 +1,114 @@
+// The stages that pass some rows on unchanged: $match, $skip and $limit.
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "query/pipeline/stages/families.hpp"
+
+namespace mayfly {
+namespace {
+
+class Match final : public Stage {
+ public:
+  Match(const Field& spec, QueryContext& context)
+      : Stage(spec, context), filter_(parseFilter(objectArgument(spec, ErrorCode{15959}), context)) {}
+
+  bool next(Row& row) override {
+    while (input().next(row)) {
+      context().operation->tick();
+      MatchState state{.query = context(), .metadata = row.metadata};
+      if (filter_->matches(row.document, state)) return true;
+    }
+    return false;
+  }
+
+  // Filtering before a sort gives the same rows as filtering after it.
+  bool handOver(QueryRequest& request) override {
+    if (request.filter != nullptr || request.skip != 0 || request.limit) return false;
+    request.filter = filter_.get();
+    return true;
+  }
+
+ private:
+  PredicatePtr filter_;
+};
+
+int64_t parseRowCount(const Field& spec, ErrorCode code) {
+  const auto count = spec.value.toExactInt64();
+  if (!count || *count < 0)
+    fail(code, "{} takes a whole number that is not negative, not {}", spec.name, describe(spec.value));
+  return *count;
+}
+
+std::optional<int64_t> checkedSum(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  return __builtin_add_overflow(a, b, &sum) ? std::nullopt : std::optional(sum);
+}
+
+class Skip final : public Stage {
+ public:
+  Skip(const Field& spec, QueryContext& context)
+      : Stage(spec, context), remaining_(parseRowCount(spec, ErrorCode{5107200})) {}
+
+  bool next(Row& row) override {
+    for (; remaining_ > 0; --remaining_) {
+      if (!input().next(row)) return false;
+    }
+    return input().next(row);
+  }
+
+  std::optional<int64_t> limitOutput(std::optional<int64_t> wanted) override {
+    return wanted ? checkedSum(*wanted, remaining_) : std::nullopt;
+  }
+
+  bool handOver(QueryRequest& request) override {
+    const auto skip = checkedSum(request.skip, remaining_);
+    if (!skip || (request.limit && *request.limit <= remaining_)) return false;
+    request.skip = *skip;
+    if (request.limit) *request.limit -= remaining_;
+    return true;
+  }
+
+ private:
+  int64_t remaining_;
+};
+
+class Limit final : public Stage {
+ public:
+  Limit(const Field& spec, QueryContext& context)
+      : Stage(spec, context), remaining_(parseRowCount(spec, ErrorCode{5107201})) {
+    if (remaining_ == 0) fail(ErrorCode{15958}, "the limit must be positive");
+  }
+
+  bool next(Row& row) override {
+    if (isExhausted() || !input().next(row)) return false;
+    --remaining_;
+    return true;
+  }
+
+  std::optional<int64_t> limitOutput(std::optional<int64_t> wanted) override {
+    return std::min(remaining_, wanted.value_or(remaining_));
+  }
+
+  bool handOver(QueryRequest& request) override {
+    request.limit = limitOutput(request.limit);
+    return true;
+  }
+
+  bool isExhausted() const override { return remaining_ == 0; }
+
+ private:
+  int64_t remaining_;
+};
+
+constexpr StageDefinition kStages[] = {
+    {"$limit", Placement::Aggregate, construct<Limit>},
+    {"$match", Placement::Filtering, construct<Match>},
+    {"$skip", Placement::Aggregate, construct<Skip>},
+};
+
+}  // namespace
+
+const StageFamily kSelectingStages = kStages;
+
+}  // namespace mayfly

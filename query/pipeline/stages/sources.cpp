@@ -1,0 +1,46 @@
+// The stages that make rows without reading a collection.
+
+#include "core/text.hpp"
+#include "query/expression/expression.hpp"
+#include "query/pipeline/stages/families.hpp"
+
+namespace mayfly {
+namespace {
+
+class Documents final : public Stage {
+ public:
+  Documents(const Field& spec, QueryContext& context)
+      : Stage(spec, context), array_(parseExpression(spec.value, context)) {}
+
+  bool next(Row& row) override {
+    context().operation->tick();
+    if (!elements_) elements_ = evaluate().begin();
+    if (*elements_ == ArrayView::end()) return false;
+    const Value element = **elements_;
+    ++*elements_;
+    if (!element.isObject()) fail(ErrorCode{40228}, "$documents takes only objects, not {}", describe(element));
+    row = {element.asDocument()};
+    return true;
+  }
+
+  bool holdsRows() const override { return true; }
+
+ private:
+  ArrayView evaluate() {
+    const Value array = array_->evaluate({context(), arena_, {}});
+    if (!array.isArray()) fail(ErrorCode{5858203}, "$documents takes an array, not {}", describe(array));
+    return array.asArray();
+  }
+
+  ExpressionPtr array_;
+  Arena arena_;
+  std::optional<ArrayView::Iterator> elements_;
+};
+
+constexpr StageDefinition kStages[] = {{"$documents", Placement::Source, construct<Documents>}};
+
+}  // namespace
+
+const StageFamily kSourceStages = kStages;
+
+}  // namespace mayfly
