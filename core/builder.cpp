@@ -77,10 +77,9 @@ void Builder::add(std::initializer_list<Field> fields) {
   for (const Field& field : fields) add(field.name, field.value);
 }
 
-void Builder::addAll(DocView fields) {
-  const size_t bytes = fields.size() - kLengthBytes - 1;
-  std::memcpy(extend(bytes), fields.data() + kLengthBytes, bytes);
-}
+void Builder::addAll(DocView fields) { addEncoded({fields.data() + kLengthBytes, fields.size() - kLengthBytes - 1}); }
+
+void Builder::addEncoded(std::string_view fields) { std::memcpy(extend(fields.size()), fields.data(), fields.size()); }
 
 void Builder::addObject(std::string_view name, std::initializer_list<Field> fields) {
   addObject(name, [&] { add(fields); });

@@ -29,6 +29,8 @@ class Builder {
   void add(std::string_view name, Value value);
   void add(std::initializer_list<Field> fields);
   void addAll(DocView fields);
+  // Whole fields, as they stand inside another document.
+  void addEncoded(std::string_view fields);
   // `fill` adds the nested fields, or pushes the elements, to this same builder.
   template <typename Fill>
   void addObject(std::string_view name, Fill&& fill) {

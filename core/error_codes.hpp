@@ -13,6 +13,7 @@ namespace mayfly {
   X(ProtocolError, 17) X(AuthenticationFailed, 18) X(IllegalOperation, 20) X(EmptyArrayOperation, 21) \
   X(InvalidBSON, 22) X(AlreadyInitialized, 23) X(LockTimeout, 24) X(NamespaceNotFound, 26) X(IndexNotFound, 27) \
   X(PathNotViable, 28) X(NonExistentPath, 29) X(InvalidPath, 30) X(ConflictingUpdateOperators, 40) \
+  X(CannotBackfillArray, 34) X(NotExactValueField, 111) \
   X(CursorNotFound, 43) X(NoMatchingDocument, 47) X(NamespaceExists, 48) X(MaxTimeMSExpired, 50) \
   X(DollarPrefixedFieldName, 52) X(InvalidIdField, 53) X(NotSingleValueField, 54) X(InvalidDBRef, 55) \
   X(EmptyFieldName, 56) X(DottedFieldName, 57) X(CommandNotFound, 59) X(WriteConcernFailed, 64) \

@@ -113,7 +113,9 @@ bool holdsOperators(Value value) {
 }
 
 bool startsWithPathOperator(Value value) {
-  return value.isObject() && findFilterOperator(value.asDocument().first().name, UnderPath) != nullptr;
+  if (!value.isObject()) return false;
+  const std::string_view first = value.asDocument().first().name;
+  return first != "$not" && findFilterOperator(first, UnderPath) != nullptr;
 }
 
 bool isDbRefField(std::string_view name) { return name == "$ref" || name == "$id" || name == "$db"; }

@@ -56,7 +56,7 @@ PredicatePtr parseLiteral(const Clause& clause);
 
 // Whether `value` holds operators: its first name starts with `$`, and it is not a DBRef.
 bool holdsOperators(Value value);
-// Whether its first name is that of an operator that stands under a path.
+// Whether its first name is that of an operator that stands under a path. mongod does not count $not.
 bool startsWithPathOperator(Value value);
 // `$ref`, `$id` or `$db`.
 bool isDbRefField(std::string_view name);

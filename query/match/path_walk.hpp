@@ -60,7 +60,7 @@ class PathWalk {
       operation_.tick();
       if (element.isObject() && anyFrom(element.asDocument()[step.name], step.rest)) return hitAt(position);
       if (named == position) {
-        if (!step.rest && test_(element)) return hitAt(position);
+        if (!step.rest && test_(element)) return true;
         if (step.rest && element.isObject() && anyIn(element.asDocument(), *step.rest)) return true;
         if (step.rest && element.isArray() && anyBelow(element, *step.rest)) return true;
       }

@@ -14,8 +14,10 @@ ValueSet::ValueSet(ArrayView values, const Collator* collator, Operation& operat
   values_.erase(std::unique(values_.begin(), values_.end(), ValueEqual{collator}), values_.end());
 }
 
-bool ValueSet::contains(Value value) const {
-  return std::binary_search(values_.begin(), values_.end(), value, ValueLess{collator_});
+std::optional<size_t> ValueSet::find(Value value) const {
+  const auto found = std::lower_bound(values_.begin(), values_.end(), value, ValueLess{collator_});
+  if (found == values_.end() || compareValues(*found, value, collator_) != 0) return std::nullopt;
+  return found - values_.begin();
 }
 
 }  // namespace mayfly

@@ -2,6 +2,7 @@
 // Immutable and usable on any thread.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/compare.hpp"
@@ -13,7 +14,9 @@ class ValueSet {
  public:
   ValueSet(ArrayView values, const Collator* collator, Operation& operation);
 
-  bool contains(Value value) const;
+  // Where an equal value is in values().
+  std::optional<size_t> find(Value value) const;
+  bool contains(Value value) const { return find(value).has_value(); }
   // In order. Of values that are equal, the first stays.
   const std::vector<Value>& values() const { return values_; }
 

@@ -72,7 +72,6 @@ PredicatePtr parseExpr(const Clause& clause) {
 
 PredicatePtr parseSampleRate(const Clause& clause) {
   requireTopLevel(clause);
-  requireAllowed(clause, clause.scope.rules.allowExpr);
   const Value rate = clause.operand;
   if (!rate.isNumber() || rate.isNan() || rate.toDouble() < 0 || rate.toDouble() > 1) {
     fail(ErrorCode::BadValue, "$sampleRate needs a number from 0 to 1");

@@ -1,0 +1,93 @@
+#include "query/update/document_diff.hpp"
+
+#include <string>
+#include <unordered_set>
+
+#include "query/update/change.hpp"
+
+namespace mayfly {
+namespace {
+
+// What a log entry spends on `$v` and on the name `diff`.
+constexpr size_t kDiffEnvelopeBytes = 15;
+
+class Differ {
+ public:
+  explicit Differ(Operation& operation) : operation_(operation) {}
+
+  std::vector<Change> compareObjects(DocView before, DocView after) {
+    std::vector<Change> changes;
+    std::vector<Field> passedOver;
+    auto next = after.begin();
+    for (const Field& old : before) {
+      if (next == DocView::end() || next->name != old.name) {
+        passedOver.push_back(old);
+        continue;
+      }
+      compareField(old, next->value, 0, changes);
+      ++next;
+    }
+    // A field that has moved is inserted again, which implies its removal.
+    std::unordered_set<std::string_view> inserted;
+    for (; next != DocView::end(); ++next) {
+      operation_.tick();
+      changes.push_back({.kind = Change::Kind::Set, .name = next->name, .after = next->value});
+      if (!passedOver.empty()) inserted.insert(next->name);
+    }
+    for (const Field& old : passedOver) {
+      if (inserted.contains(old.name)) continue;
+      changes.push_back({.kind = Change::Kind::Remove, .name = old.name, .before = old.value});
+    }
+    return changes;
+  }
+
+  // The view lasts until the next call.
+  DocView encode(Type container, const std::vector<Change>& changes) {
+    scratch_.clear();
+    writeDiff(container, changes, scratch_);
+    operation_.tickBytes(scratch_.size());
+    return scratch_.finish();
+  }
+
+ private:
+  std::vector<Change> compareArrays(DocView before, DocView after) {
+    std::vector<Change> changes;
+    auto old = before.begin();
+    uint32_t position = 0;
+    for (const Field& element : after) {
+      compareField(*old, element.value, position++, changes);
+      if (old != DocView::end()) ++old;
+    }
+    if (old != DocView::end()) changes.insert(changes.begin(), {.kind = Change::Kind::Truncate, .position = position});
+    return changes;
+  }
+
+  void compareField(const Field& old, Value value, uint32_t position, std::vector<Change>& changes) {
+    operation_.tickBytes(value.bytes().size());
+    if (old.value.isIdenticalTo(value)) return;
+    Change change{
+        .kind = Change::Kind::Set, .position = position, .name = old.name, .before = old.value, .after = value};
+    if (value.isContainer() && value.type() == old.value.type()) {
+      auto nested = value.isArray() ? compareArrays(old.value.asDocument(), value.asDocument())
+                                    : compareObjects(old.value.asDocument(), value.asDocument());
+      if (encode(value.type(), nested).size() < value.bytes().size()) {
+        change.kind = Change::Kind::Nested;
+        change.nested = std::move(nested);
+      }
+    }
+    changes.push_back(std::move(change));
+  }
+
+  Operation& operation_;
+  Builder scratch_;
+};
+
+}  // namespace
+
+Document diffDocuments(DocView before, DocView after, Operation& operation) {
+  Differ differ(operation);
+  const DocView diff = differ.encode(Type::Object, differ.compareObjects(before, after));
+  return diff.size() + kDiffEnvelopeBytes < after.size() ? Document(diff) : Document();
+}
+
+}  // namespace mayfly

@@ -1,0 +1,64 @@
+#include "query/update/update_path.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/error.hpp"
+#include "core/field_path.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr size_t kMostDots = 255;
+
+template <typename Test>
+size_t countParts(std::string_view path, Test test) {
+  size_t count = 0;
+  for (std::optional<std::string_view> rest = path; rest;) {
+    const PathStep step(*rest);
+    if (test(step.name)) ++count;
+    rest = step.rest;
+  }
+  return count;
+}
+
+bool isDynamicPart(std::string_view part) { return part == kPositionalPart || filterIdentifier(part); }
+
+auto orderKey(std::string_view part) {
+  const size_t number = arrayPosition(part).value_or(0);
+  return std::pair(number > 0 ? std::string_view("1") : part, number);
+}
+
+}  // namespace
+
+std::optional<std::string_view> filterIdentifier(std::string_view part) {
+  if (!part.starts_with("$[") || !part.ends_with(']')) return std::nullopt;
+  return part.substr(2, part.size() - 3);
+}
+
+std::optional<size_t> updatePosition(std::string_view part) {
+  while (part.size() > 1 && part.front() == '0') part.remove_prefix(1);
+  return arrayPosition(part);
+}
+
+bool hasEmptyPart(std::string_view path) {
+  return countParts(path, [](std::string_view part) { return part.empty(); }) > 0;
+}
+
+bool isDynamicPath(std::string_view path) { return countParts(path, isDynamicPart) > 0; }
+
+void checkUpdatePath(std::string_view path) {
+  if (countPathParts(path) > kMostDots + 1) fail(ErrorCode{10396001}, "A path may have at most {} dots", kMostDots);
+  if (hasEmptyPart(path)) fail(ErrorCode::EmptyFieldName, "The update path '{}' has an empty field name", path);
+  if (path.find('$') == std::string_view::npos) return;
+  if (countParts(path, [](std::string_view part) { return part == kPositionalPart; }) > 1) {
+    fail(ErrorCode::BadValue, "Too many positional (i.e. '$') elements found in path '{}'", path);
+  }
+  if (isDynamicPart(PathStep(path).name)) {
+    fail(ErrorCode::BadValue, "The update path '{}' cannot begin with an array operator", path);
+  }
+}
+
+bool PartOrder::operator()(std::string_view a, std::string_view b) const { return orderKey(a) < orderKey(b); }
+
+}  // namespace mayfly
