@@ -1,0 +1,18 @@
+find_package(Catch2 REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(mayfly_unit_tests ${unit_sources})
+target_link_libraries(mayfly_unit_tests PRIVATE mayfly_server Catch2::Catch2WithMain rapidcheck)
+# Optimising the tests' own code costs more time than running it.
+target_compile_options(mayfly_unit_tests PRIVATE -O0)
+add_test(NAME unit COMMAND mayfly_unit_tests)
+set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200")
+
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+list(FILTER bench_sources EXCLUDE REGEX "/echo_server\\.cpp$")
+add_executable(mayfly_bench ${bench_sources})
+target_link_libraries(mayfly_bench PRIVATE mayfly_core CLI11::CLI11)
+
+add_executable(mayfly_echo bench/echo_server.cpp bench/socket.cpp)
+target_link_libraries(mayfly_echo PRIVATE mayfly_core)

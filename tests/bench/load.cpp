@@ -1,0 +1,99 @@
+#include "tests/bench/load.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "tests/bench/connection.hpp"
+
+namespace mayfly::bench {
+namespace {
+
+class Load {
+ public:
+  Load(const Server& server, const Workload& workload) : checksAnswers_(!server.isEcho()) {
+    for (int32_t seat = 0; seat < workload.connections; ++seat) {
+      clients_.push_back({Connection(server.port()), workload.script({seat, workload.connections})});
+      poller_.watch(clients_.back().connection.socket(), seat);
+    }
+  }
+
+  // Returns how long each operation took. Those under way at the deadline are finished.
+  std::vector<int64_t> runUntil(Instant deadline) {
+    std::vector<int64_t> durations;
+    for (Client& client : clients_) begin(client, Instant::now());
+    for (size_t busy = clients_.size(); busy > 0;) {
+      const auto events = poller_.wait(kPatienceSeconds * 1000);
+      if (events.empty()) throw std::runtime_error("the server stopped answering");
+      for (const epoll_event& event : events) {
+        Client& client = clients_[event.data.u64];
+        if (!advance(client)) continue;
+        const Instant now = Instant::now();
+        durations.push_back(now.microsSince(client.began));
+        if (now < deadline) {
+          begin(client, now);
+        } else {
+          --busy;
+        }
+      }
+    }
+    return durations;
+  }
+
+ private:
+  struct Client {
+    Connection connection;
+    std::unique_ptr<Script> script;
+    int step = 0;
+    Instant began;
+  };
+
+  void begin(Client& client, Instant now) {
+    client.step = 0;
+    client.began = now;
+    send(client);
+  }
+
+  void send(Client& client) {
+    command_.clear();
+    client.script->write(client.step, command_);
+    client.connection.send(command_.finish());
+  }
+
+  // True when the client's operation is complete.
+  bool advance(Client& client) {
+    const std::optional<DocView> reply = client.connection.receive();
+    if (!reply) return false;
+    if (checksAnswers_) expect(succeeded(*reply) && client.script->isRight(client.step, *reply), *reply);
+    if (++client.step == client.script->steps()) return true;
+    send(client);
+    return false;
+  }
+
+  bool checksAnswers_;
+  std::vector<Client> clients_;
+  Poller poller_;
+  Builder command_;
+};
+
+double median(std::vector<int64_t> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+}  // namespace
+
+Cost measure(const Server& server, const Workload& workload, int64_t millis) {
+  Load load(server, workload);
+  load.runUntil(Instant::now().plusMillis(millis / 5));
+
+  const double cpuBefore = server.process().cpuMicros();
+  const Instant start = Instant::now();
+  const std::vector<int64_t> durations = load.runUntil(start.plusMillis(millis));
+  const double elapsed = Instant::now().microsSince(start);
+  const double cpu = server.process().cpuMicros() - cpuBefore;
+  const double operations = durations.size();
+  return {workload.connections == 1 ? median(durations) : elapsed / operations, cpu / operations};
+}
+
+}  // namespace mayfly::bench

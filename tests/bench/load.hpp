@@ -1,0 +1,19 @@
+// The load generator: one thread, one request in flight on each connection, for a fixed time.
+#pragma once
+
+#include "tests/bench/server.hpp"
+#include "tests/bench/workloads.hpp"
+
+namespace mayfly::bench {
+
+// Per operation.
+struct Cost {
+  // The median with one connection; with several, the elapsed time over the number of operations.
+  double micros;
+  double serverCpuMicros;
+};
+
+// Warms up for a fifth of `millis` first. Throws on a wrong answer.
+Cost measure(const Server& server, const Workload& workload, int64_t millis);
+
+}  // namespace mayfly::bench
