@@ -5,9 +5,9 @@ import uuid
 from pathlib import Path
 
 import pytest
-from pymongo import MongoClient
 
 from support.server import Server, start_mayfly, start_mongod
+from support.sessions import RawSession
 
 
 def pytest_addoption(parser):
@@ -58,7 +58,7 @@ def server(pytestconfig, running):
 
 @pytest.fixture(scope="module")
 def client(server):
-    with MongoClient(server.uri) as client:
+    with server.client() as client:
         yield client
 
 
@@ -73,3 +73,16 @@ def db(client):
 def connection(server):
     with server.connect() as connection:
         yield connection
+
+
+@pytest.fixture
+def session(connection, db):
+    session = RawSession(connection, db.name)
+    yield session
+    # An open transaction would make the drop of the database wait.
+    connection.command("admin", {"killSessions": [session.id]})
+
+
+@pytest.fixture
+def seed(pytestconfig):
+    return pytestconfig.option.seed

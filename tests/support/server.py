@@ -5,9 +5,12 @@ import signal
 import socket
 import subprocess
 from pathlib import Path
+from typing import Any
+
+from pymongo import MongoClient
 
 from support.waiting import PATIENCE_SECONDS, wait_until
-from support.wire import Connection
+from support.wire import Connection, Document
 
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 
@@ -24,6 +27,9 @@ class Server:
 
     def connect(self) -> Connection:
         return Connection(self.port)
+
+    def client(self, **options: Any) -> MongoClient[Document]:
+        return MongoClient(self.uri, **options)
 
 
 class ServerProcess(Server):
@@ -61,7 +67,7 @@ class ServerProcess(Server):
 
 
 def start_mayfly(binary: Path, directory: Path, flags: list[str]) -> ServerProcess:
-    command = [str(binary), "--port", "0", *flags]
+    command = [str(binary), *flags] if "--port" in flags else [str(binary), "--port", "0", *flags]
     return ServerProcess(command, directory, r"Waiting for connections on mongodb://\S+?:(\d+)/")
 
 

@@ -1,0 +1,43 @@
+"""apiVersion, apiStrict and apiDeprecationErrors."""
+
+import pytest
+from pymongo.server_api import ServerApi
+
+from support.errors import code_of, fails_with, succeeded
+
+STRICT = {"apiVersion": "1", "apiStrict": True}
+
+
+def test_a_strict_driver_gets_version_1_and_nothing_else(server, db):
+    with server.client(server_api=ServerApi("1", strict=True, deprecation_errors=True)) as client:
+        collection = client[db.name].c
+        collection.create_index("a")
+        collection.insert_one({"a": 1})
+        assert collection.count_documents({"a": 1}) == 1
+        with fails_with(323):
+            collection.distinct("a")
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        ({"distinct": "c", "key": "a", "apiVersion": "1"}, 0),
+        ({"find": "c", "apiVersion": "2"}, 322),
+        ({"find": "c", "apiVersion": 1}, 14),
+        ({"find": "c", "apiStrict": True}, 4886600),
+        ({"buildInfo": 1, **STRICT}, 323),
+    ],
+)
+def test_the_flags_are_checked(connection, db, command, code):
+    assert code_of(connection.command(db.name, command)) == code
+
+
+def test_get_more_repeats_the_flags_of_its_cursor(connection, db):
+    db.c.insert_one({})
+    cursor = connection.command(db.name, {"find": "c", "batchSize": 0, **STRICT})["cursor"]["id"]
+    assert code_of(connection.command(db.name, {"getMore": cursor, "collection": "c"})) == 347
+
+
+def test_a_transaction_keeps_the_flags_of_its_first_statement(session):
+    succeeded(session.begin(1, {"find": "c", **STRICT}))
+    assert code_of(session.proceed(1, {"find": "c"})) == 347
