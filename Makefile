@@ -1,0 +1,63 @@
+# The entry points. Each installs what it needs; CONTRIBUTING.md lists the settings.
+PRESET ?= release
+MONGOD ?= mongod
+
+BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
+VENV := build/venv
+CXX_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp'))
+
+.PHONY: build run test bench lint format clean configure-tests test-tools lint-tools
+.NOTPARALLEL:
+
+build:
+	@scripts/install-packages build
+	cmake --preset $(PRESET) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --target mayfly
+
+run: build
+	exec $(BUILD)/mayfly $(ARGS)
+
+test: configure-tests test-tools
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --output-on-failure
+	$(VENV)/bin/pytest --mayfly=$(BUILD)/mayfly $(ARGS)
+
+bench: configure-tests
+	cmake --build $(BUILD) --target mayfly mayfly_bench mayfly_echo
+	$(BUILD)/tests/mayfly_bench --mayfly $(BUILD)/mayfly --echo $(BUILD)/tests/mayfly_echo --mongod $(MONGOD) $(ARGS)
+
+lint: configure-tests lint-tools
+	@clang-format-19 --dry-run --Werror $(CXX_FILES)
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	node_modules/.bin/eslint
+	node_modules/.bin/tsc
+	$(VENV)/bin/python scripts/tidy.py $(BUILD)
+
+format: lint-tools
+	@clang-format-19 -i $(CXX_FILES)
+	$(VENV)/bin/ruff check --select I --fix
+	$(VENV)/bin/ruff format
+
+clean:
+	rm -rf build node_modules
+
+configure-tests:
+	@scripts/install-packages build unit-tests
+	cmake --preset $(PRESET) -DMAYFLY_TESTS=ON $(CMAKE_FLAGS)
+
+test-tools: $(VENV)/installed node_modules/.package-lock.json
+
+lint-tools: test-tools
+	@scripts/install-packages lint
+
+$(VENV)/installed: tests/requirements.txt
+	@scripts/install-packages python
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	@scripts/install-packages node
+	npm ci --no-audit --no-fund
