@@ -47,6 +47,7 @@ PredicatePtr parseMod(const Clause& clause);
 
 // whole_document.cpp
 PredicatePtr parseExpr(const Clause& clause);
+PredicatePtr parseJsonSchema(const Clause& clause);
 PredicatePtr parseSampleRate(const Clause& clause);
 PredicatePtr refuseOperator(const Clause& clause);
 // Gives mongod's error where mongod would refuse the operator too.

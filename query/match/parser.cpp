@@ -43,7 +43,7 @@ constexpr FilterOperator kOperators[] = {
     {"$comment", TopLevel, [](const Clause&) { return matchEverything(); }},
     {"$alwaysTrue", TopLevel, parseAlwaysTrue},
     {"$alwaysFalse", TopLevel, parseAlwaysFalse},
-    {"$jsonSchema", TopLevel, refuseOperator, false},
+    {"$jsonSchema", TopLevel, parseJsonSchema},
     {"$text", TopLevel, refuseSearch, false},
     {"$where", TopLevel, refuseSearch, false},
     {"$near", UnderPath, refuseSearch, false},

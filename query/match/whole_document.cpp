@@ -1,13 +1,9 @@
 // The operators that look at a document as a whole, and the refusal of those that are not built.
-#include <atomic>
-#include <cmath>
-
 #include "core/builder.hpp"
-#include "core/compare.hpp"
 #include "core/error.hpp"
 #include "query/expression/expression.hpp"
-#include "query/match/logical.hpp"
 #include "query/match/operators.hpp"
+#include "query/match/schema/schema.hpp"
 
 namespace mayfly {
 namespace {
@@ -37,19 +33,26 @@ class ExpressionMatch final : public DocumentPredicate {
   ExpressionPtr expression_;
 };
 
+class SchemaMatch final : public DocumentPredicate {
+ public:
+  explicit SchemaMatch(const Clause& clause)
+      : DocumentPredicate(clause), schema_(clause.operand, clause.scope.context) {}
+
+  bool matches(DocView document, MatchState& state) const override {
+    return schema_.accepts(document, *state.query.operation);
+  }
+
+ private:
+  Schema schema_;
+};
+
 class Sample final : public DocumentPredicate {
  public:
   using DocumentPredicate::DocumentPredicate;
 
-  // Hashing a counter makes a generator that threads can share.
-  bool matches(DocView /*document*/, MatchState& /*state*/) const override {
-    const auto count = static_cast<int64_t>(draws_.fetch_add(1, std::memory_order_relaxed));
-    const uint64_t bits = hashValue(Date{static_cast<int64_t>(hashValue(Date{count}))});
-    return std::ldexp(static_cast<double>(bits >> 11), -53) < operand().toDouble();
+  bool matches(DocView /*document*/, MatchState& state) const override {
+    return state.query.random.fraction() < operand().toDouble();
   }
-
- private:
-  mutable std::atomic<uint64_t> draws_{secureRandom()};
 };
 
 void requireTopLevel(const Clause& clause) {
@@ -68,6 +71,11 @@ PredicatePtr parseExpr(const Clause& clause) {
   requireTopLevel(clause);
   requireAllowed(clause, clause.scope.rules.allowExpr);
   return std::make_unique<ExpressionMatch>(clause);
+}
+
+PredicatePtr parseJsonSchema(const Clause& clause) {
+  requireAllowed(clause, clause.scope.rules.allowSchema);
+  return std::make_unique<SchemaMatch>(clause);
 }
 
 PredicatePtr parseSampleRate(const Clause& clause) {
