@@ -15,11 +15,10 @@ RecordWrite::RecordWrite(const Schema& schema, RecordId id, Document oldVersion,
   }
 }
 
-const Document* Collection::findById(Value id) const {
+std::optional<RecordId> Collection::findById(Value id) const {
   std::string key;
   appendKey(key, id, schema_->collator.get());
-  const auto record = indexes_.front().find(key);
-  return record ? records_.find(*record) : nullptr;
+  return indexes_.front().find(key);
 }
 
 bool Collection::isCurrent(const RecordWrite& write) const {

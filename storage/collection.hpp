@@ -38,8 +38,7 @@ class Collection : public RefCounted {
   const std::vector<Index>& indexes() const { return indexes_; }
   int64_t dataBytes() const { return dataBytes_; }
 
-  // Null if there is none.
-  const Document* findById(Value id) const;
+  std::optional<RecordId> findById(Value id) const;
   // Whether the record is still as the write found it.
   bool isCurrent(const RecordWrite& write) const;
   std::optional<Error> findDuplicate(const RecordWrite& write) const;

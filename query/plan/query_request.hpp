@@ -18,6 +18,7 @@ struct QueryRequest {
   Value hint;  // an index name, a key pattern or {$natural: 1 or -1}
   DocView min;
   DocView max;
+  bool seesHiddenIndexes = false;
 };
 
 }  // namespace mayfly

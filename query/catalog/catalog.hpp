@@ -1,0 +1,43 @@
+// Changes to the catalog. Each is one log entry, and throws mongod's error if it cannot be made.
+// Belongs to one operation.
+#pragma once
+
+#include <vector>
+
+#include "core/operation.hpp"
+#include "storage/workspace.hpp"
+
+namespace mayfly {
+
+class Catalog {
+ public:
+  Catalog(Workspace& workspace, Operation& operation) : workspace_(workspace), operation_(operation) {}
+
+  // Does nothing if the collection exists with the same options.
+  void create(const Ref<const Schema>& schema);
+  // For a write to a collection that does not exist. False if it does after all.
+  bool createImplicitly(const Namespace& ns);
+  // The schema that it had, or null if it did not exist.
+  Ref<const Schema> drop(const Namespace& ns);
+  void dropDatabase(std::string_view database);
+  void rename(const Namespace& from, const Namespace& to, bool dropTarget);
+
+  struct IndexCounts {
+    size_t before = 0;
+    size_t after = 0;
+    bool createdCollection = false;
+  };
+  // Builds beside other writers, and publishes all the indexes at once or none.
+  IndexCounts createIndexes(const Namespace& ns, ArrayView specs, bool ignoreUnknownOptions);
+  // `select` is a name, a list of names, a key pattern or "*". Returns how many there were.
+  size_t dropIndexes(const Namespace& ns, Value select);
+
+ private:
+  Workspace& workspace_;
+  Operation& operation_;
+};
+
+// The step that creates a collection in `snapshot`.
+CatalogStep creationStep(const Snapshot& snapshot, const Ref<const Schema>& schema);
+
+}  // namespace mayfly

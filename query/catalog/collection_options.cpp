@@ -1,0 +1,138 @@
+#include "query/catalog/collection_options.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/builder.hpp"
+#include "core/error.hpp"
+#include "query/catalog/index_spec.hpp"
+#include "query/catalog/stored_filter.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr size_t kLongestNamespace = 255;
+constexpr int64_t kLargestCap = int64_t{1} << 50;
+constexpr int64_t kMostCappedDocuments = std::numeric_limits<int32_t>::max();
+
+struct Options {
+  Flag capped;
+  std::optional<int64_t> size, max;
+  std::optional<DocView> validator, collation, idIndex, images, storageEngine, indexOptionDefaults;
+  std::optional<std::string_view> validationLevel, validationAction;
+  Value expireAfterSeconds;
+  std::optional<ArrayView> pipeline;
+};
+
+Options readOptions(DocView fields, FieldFilter tolerated) {
+  Options o;
+  readArguments("create", fields,
+                {Argument::ignored("create"),
+                 {"capped", o.capped},
+                 Argument("size", o.size).atLeast(1).atMost(kLargestCap),
+                 Argument("max", o.max).atMost(kMostCappedDocuments),
+                 {"validator", o.validator},
+                 {"validationLevel", o.validationLevel},
+                 {"validationAction", o.validationAction},
+                 {"collation", o.collation},
+                 {"idIndex", o.idIndex},
+                 {"changeStreamPreAndPostImages", o.images},
+                 {"storageEngine", o.storageEngine},
+                 {"indexOptionDefaults", o.indexOptionDefaults},
+                 {"expireAfterSeconds", o.expireAfterSeconds},
+                 {"pipeline", o.pipeline},
+                 Argument::ignored<Flag>("autoIndexId"),
+                 Argument::ignored("flags"),
+                 Argument::ignored<Flag>("temp"),
+                 Argument::unsupported("viewOn"),
+                 Argument::unsupported("timeseries"),
+                 Argument::unsupported("clusteredIndex"),
+                 Argument::unsupported("encryptedFields")},
+                tolerated);
+  if (o.capped && !o.size) fail(ErrorCode::InvalidOptions, "the 'size' field is required when 'capped' is true");
+  if (!o.capped && (o.size || o.max))
+    fail(ErrorCode::InvalidOptions, "the 'capped' field needs to be true when either 'size' or 'max' are present");
+  if (o.pipeline) fail(ErrorCode::InvalidOptions, "'pipeline' requires 'viewOn' to also be specified");
+  if (!o.expireAfterSeconds.isNullish()) {
+    fail(ErrorCode::InvalidOptions,
+         "'expireAfterSeconds' is only supported on time-series collections or when the 'clusteredIndex' option is "
+         "specified");
+  }
+  return o;
+}
+
+void checkChoice(std::string_view option, std::optional<std::string_view> given,
+                 std::initializer_list<std::string_view> choices) {
+  if (given && std::find(choices.begin(), choices.end(), *given) == choices.end()) {
+    fail(ErrorCode::BadValue, "Enumeration value '{}' for field 'create.{}' is not a valid value.", *given, option);
+  }
+}
+
+void setValidator(Schema& schema, const Options& options, Operation& operation) {
+  checkChoice("validationLevel", options.validationLevel, {"off", "strict", "moderate"});
+  checkChoice("validationAction", options.validationAction, {"error", "warn"});
+  if (!options.validator || options.validator->empty()) return;
+  if (schema.ns.isSystem() || schema.ns.isInInternalDatabase()) {
+    fail(ErrorCode::InvalidOptions, "Document validators are not allowed on collection {}", schema.ns.text());
+  }
+  auto validator = std::make_shared<StoredFilter>(*options.validator, schema.collator, FilterRules{}, operation);
+  if (options.validationLevel != "off" && options.validationAction != "warn") schema.validator = std::move(validator);
+  schema.validatesOnlyValidDocuments = options.validationLevel == "moderate";
+}
+
+Document listedOptions(const Schema& schema, const Options& options) {
+  Builder out;
+  const auto addIfAny = [&](std::string_view name, std::optional<DocView> value) {
+    if (value && !value->empty()) out.add(name, *value);
+  };
+  if (schema.capped) out.add({{"capped", true}, {"size", Value::narrowest(schema.capped->bytes)}});
+  if (schema.capped && options.max) out.add("max", Value::narrowest(schema.capped->documents));
+  if (schema.exposesImages) out.addObject("changeStreamPreAndPostImages", {{"enabled", true}});
+  addIfAny("storageEngine", options.storageEngine);
+  addIfAny("indexOptionDefaults", options.indexOptionDefaults);
+  addIfAny("validator", options.validator);
+  if (options.validationLevel) out.add("validationLevel", *options.validationLevel);
+  if (options.validationAction) out.add("validationAction", *options.validationAction);
+  if (schema.collator) out.add("collation", schema.collator->spec());
+  return Document(out.finish());
+}
+
+}  // namespace
+
+Ref<Schema> parseCollectionOptions(const Namespace& ns, DocView options, Operation& operation, FieldFilter tolerated) {
+  const Options given = readOptions(options, tolerated);
+  checkWritableNamespace(ns);
+  auto schema = makeRef<Schema>();
+  schema->ns = ns;
+  schema->uuid = Uuid::generate();
+  schema->collator = Collator::parse(given.collation.value_or(DocView()));
+  if (given.size)
+    schema->capped = {*given.size, given.max.value_or(0) > 0 ? given.max.value_or(0) : kMostCappedDocuments};
+  if (given.images)
+    readArguments("create.changeStreamPreAndPostImages", *given.images, {required("enabled", schema->exposesImages)});
+  setValidator(*schema, given, operation);
+  if (given.idIndex && parseIndexSpec(*given.idIndex, schema->collator, operation)->name != "_id_") {
+    fail(ErrorCode::BadValue, "The field 'key' for an _id index must be {{_id: 1}}");
+  }
+  schema->indexes.push_back(makeIdIndex(schema->collator, operation));
+  schema->options = listedOptions(*schema, given);
+  return schema;
+}
+
+void checkWritableNamespace(const Namespace& ns) {
+  const std::string_view name = ns.collection();
+  if (name.find('$') != std::string_view::npos || ns.database().find('$') != std::string_view::npos) {
+    fail(ErrorCode::InvalidNamespace, "Invalid collection name: {}", ns.text());
+  }
+  if (ns.text().size() > kLongestNamespace) {
+    fail(ErrorCode::InvalidNamespace, "Fully qualified namespace is too long. Namespace: {} Max: {}", ns.text(),
+         kLongestNamespace);
+  }
+  if (ns.isSystem() && name != "system.js" && name != "system.users" && ns.database() != "admin") {
+    fail(ErrorCode::InvalidNamespace, "Invalid system namespace: {}", ns.text());
+  }
+  if (ns.database() == "local" && name.starts_with("oplog."))
+    fail(ErrorCode::InvalidNamespace, "Cannot write to {}", ns.text());
+}
+
+}  // namespace mayfly

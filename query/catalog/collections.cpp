@@ -1,0 +1,105 @@
+// Catalog's changes to whole collections.
+#include "core/builder.hpp"
+#include "core/compare.hpp"
+#include "core/text.hpp"
+#include "query/catalog/catalog.hpp"
+#include "query/catalog/collection_options.hpp"
+
+namespace mayfly {
+namespace {
+
+using Steps = std::vector<CatalogStep>;
+
+void checkDatabaseCase(const Snapshot& snapshot, std::string_view database) {
+  for (const std::string_view existing : snapshot.databases()) {
+    if (existing != database && equalIgnoringCase(existing, database)) {
+      fail(ErrorCode::DatabaseDifferCase,
+           "db already exists with different case already have: [{}] trying to create [{}]", existing, database);
+    }
+  }
+}
+
+CatalogStep dropStep(const Collection& collection) { return {{ChangeKind::Drop, collection.schemaRef()}}; }
+
+}  // namespace
+
+CatalogStep creationStep(const Snapshot& snapshot, const Ref<const Schema>& schema) {
+  checkDatabaseCase(snapshot, schema->ns.database());
+  Builder description;
+  description.addAll(schema->options.view());
+  description.add("idIndex", schema->indexes.front()->spec.view());
+  return {{.kind = ChangeKind::Create, .schema = schema, .detail = Document(description.finish())}};
+}
+
+void Catalog::create(const Ref<const Schema>& schema) {
+  workspace_.changeCatalog(operation_, [&](const Snapshot& snapshot) {
+    const Collection* existing = snapshot.find(schema->ns);
+    if (existing == nullptr) return Steps{creationStep(snapshot, schema)};
+    if (compareValues(existing->schema().options.view(), schema->options.view()) != 0) {
+      fail(ErrorCode::NamespaceExists, "namespace {} already exists, but with different options: {}", schema->ns.text(),
+           describe(existing->schema().options.view()));
+    }
+    if (workspace_.isTransaction())
+      fail(ErrorCode::NamespaceExists, "Collection {} already exists.", schema->ns.text());
+    return Steps();
+  });
+}
+
+bool Catalog::createImplicitly(const Namespace& ns) {
+  const Ref<const Schema> schema = parseCollectionOptions(ns, {}, operation_);
+  bool missing = false;
+  workspace_.changeCatalog(operation_, [&](const Snapshot& snapshot) {
+    missing = snapshot.find(ns) == nullptr;
+    return missing ? Steps{creationStep(snapshot, schema)} : Steps();
+  });
+  return missing;
+}
+
+Ref<const Schema> Catalog::drop(const Namespace& ns) {
+  Ref<const Schema> dropped;
+  workspace_.changeCatalog(operation_, [&](const Snapshot& snapshot) {
+    const Collection* collection = snapshot.find(ns);
+    dropped = collection != nullptr ? collection->schemaRef() : Ref<const Schema>();
+    return collection != nullptr ? Steps{dropStep(*collection)} : Steps();
+  });
+  return dropped;
+}
+
+void Catalog::dropDatabase(std::string_view database) {
+  auto whole = makeRef<Schema>();
+  whole->ns = Namespace(database, "");
+  workspace_.changeCatalog(operation_, [&](const Snapshot& snapshot) {
+    Steps steps;
+    for (const Collection* collection : snapshot.collectionsOf(database)) steps.push_back(dropStep(*collection));
+    if (!steps.empty()) steps.push_back({{ChangeKind::DropDatabase, whole}});
+    return steps;
+  });
+}
+
+void Catalog::rename(const Namespace& from, const Namespace& to, bool dropTarget) {
+  if (from == to) fail(ErrorCode::IllegalOperation, "Can't rename a collection to itself");
+  checkWritableNamespace(to);
+  workspace_.changeCatalog(operation_, [&](const Snapshot& snapshot) {
+    const Collection* source = snapshot.find(from);
+    const Collection* target = snapshot.find(to);
+    if (source == nullptr) fail(ErrorCode::NamespaceNotFound, "Source collection {} does not exist", from.text());
+    if (target != nullptr && !dropTarget) fail(ErrorCode::NamespaceExists, "target namespace exists");
+    checkDatabaseCase(snapshot, to.database());
+    auto renamed = makeRef<Schema>(source->schema());
+    renamed->ns = to;
+    Builder description;
+    description.addObject("to", {{"db", to.database()}, {"coll", to.collection()}});
+    Steps steps;
+    if (target != nullptr) {
+      description.add("dropTarget", target->schema().uuid);
+      steps.push_back(dropStep(*target));
+    }
+    steps.push_back({{.kind = ChangeKind::Rename,
+                      .schema = renamed,
+                      .formerSchema = source->schemaRef(),
+                      .detail = Document(description.finish())}});
+    return steps;
+  });
+}
+
+}  // namespace mayfly

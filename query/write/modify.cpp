@@ -1,0 +1,171 @@
+#include "query/write/modify.hpp"
+
+#include "query/plan/plan.hpp"
+
+namespace mayfly {
+namespace {
+
+using Image = ModifyRequest::Image;
+
+struct Found {
+  RecordId record;
+  // The version that matched.
+  Document document;
+};
+
+// Lends a reader to a context for one search.
+class Search {
+ public:
+  Search(Ref<const Snapshot> snapshot, QueryContext& context)
+      : reader_(std::move(snapshot)), context_(context), outer_(std::exchange(context.reader, &reader_)) {}
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
+  ~Search() { context_.reader = outer_; }
+
+ private:
+  Reader reader_;
+  QueryContext& context_;
+  Reader* outer_;
+};
+
+class Modifier {
+ public:
+  Modifier(const WriteTarget& target, const ModifyRequest& request, QueryContext& context)
+      : target_(target), request_(request), context_(context) {}
+
+  ModifyResult run() {
+    while (!attempt()) target_.operation.tick();
+    return std::move(result_);
+  }
+
+ private:
+  // False if a race was lost before anything was written.
+  bool attempt() {
+    const Ref<const Snapshot> searched = target_.workspace.snapshot();
+    const Search search(searched, context_);
+    Plan plan(request_.query, context_);
+    const Collection* collection = plan.state().collection;
+    std::vector<Found> batch;
+    bool foundAny = false;
+    for (bool more = true; more; batch.clear()) {
+      Hit hit;
+      for (size_t bytes = 0; batch.size() < kMostWritesPerCommit && bytes < kMostBytesPerCommit && more;) {
+        more = plan.next(hit);
+        if (more) batch.push_back({hit.record, *hit.document});
+        if (more) bytes += hit.document->size();
+        more = more && request_.multi;
+      }
+      if (batch.empty()) break;
+      writeBatch(batch, collection->schema().uuid,
+                 std::exchange(foundAny, true) ? target_.workspace.snapshot() : searched);
+    }
+    if (foundAny) return result_.matched > 0;
+    return !request_.upsert || upsert(collection);
+  }
+
+  void writeBatch(std::span<const Found> rest, const Uuid& uuid, Ref<const Snapshot> snapshot) {
+    std::vector<RecordWrite> writes;
+    // For each write: where it is in `rest`, and how many matches before it needed no write.
+    std::vector<std::pair<size_t, int64_t>> origins;
+    for (;; snapshot = target_.workspace.snapshot()) {
+      const Collection* collection = snapshot->find(target_.ns);
+      if (collection == nullptr || collection->schema().uuid != uuid) {
+        if (result_.matched == 0) return;
+        fail(ErrorCode::QueryPlanKilled, "collection {} was dropped or renamed", target_.ns.text());
+      }
+      writes.clear();
+      origins.clear();
+      int64_t unchanged = 0;
+      std::optional<Error> failure;
+      try {
+        for (size_t at = 0; at < rest.size(); ++at) {
+          const size_t prepared = writes.size();
+          if (!prepare(*collection, rest[at], writes)) continue;
+          if (writes.size() == prepared) ++unchanged;
+          if (writes.size() > prepared && request_.multi) origins.emplace_back(at, unchanged);
+        }
+      } catch (const Error& error) {
+        failure = error;
+      }
+      const size_t applied = writes.empty() ? 0 : commit(collection->schemaRef(), writes);
+      const bool isComplete = applied == writes.size();
+      if (!isComplete && request_.multi) {
+        unchanged = origins[applied].second;
+        rest = rest.subspan(origins[applied].first);
+      }
+      result_.modified += static_cast<int64_t>(applied);
+      result_.matched += static_cast<int64_t>(applied) + unchanged;
+      if (isComplete && failure) throw Error(*failure);
+      // A single write searches again, since its sort may now choose another document.
+      if (isComplete || !request_.multi) return;
+    }
+  }
+
+  // Adds the write, unless it would change nothing. False if the record no longer matches.
+  bool prepare(const Collection& collection, const Found& found, std::vector<RecordWrite>& writes) {
+    const Document* current = request_.multi ? collection.records().find(found.record) : &found.document;
+    if (current == nullptr) return false;
+    MatchState state{.query = context_,
+                     .wantsPosition = request_.update != nullptr && request_.update->needsPosition()};
+    const bool matchAgain = state.wantsPosition || !current->isSameAs(found.document);
+    if (matchAgain && !request_.query.filter->matches(current->view(), state) && request_.multi) return false;
+    target_.operation.tickBytes(current->size());
+
+    UpdateResult updated;
+    if (request_.update != nullptr) updated = request_.update->apply(current->view(), state.position);
+    if (request_.image != Image::None)
+      result_.image = request_.image == Image::After && updated.after ? updated.after : *current;
+    if (request_.update != nullptr && !updated.after) return true;
+    if (updated.after) target_.validate(collection.schema(), *current, updated.after.view());
+    writes.emplace_back(collection.schema(), found.record, *current, std::move(updated.after), std::move(updated.diff));
+    return true;
+  }
+
+  WriteOutcome write(const Ref<const Schema>& schema, std::span<RecordWrite> writes, const Document& kept) {
+    const StatementResult result{request_.statement.value_or(0), !writes.front().before, kept};
+    return target_.workspace.write(target_.operation, schema, writes, {&result, request_.statement ? 1U : 0U});
+  }
+
+  size_t commit(const Ref<const Schema>& schema, std::span<RecordWrite> writes) {
+    const WriteOutcome outcome = write(schema, writes, result_.image);
+    if (outcome.duplicate) throw Error(*outcome.duplicate);
+    if (outcome.applied == 0) result_.image = {};
+    return outcome.applied;
+  }
+
+  bool upsert(const Collection* searched) {
+    const Document stored = target_.prepareInsert(request_.update->buildUpsert(*request_.query.filter).view());
+    if (searched == nullptr) {
+      target_.schemaForInsert();
+      return false;
+    }
+    target_.validate(searched->schema(), {}, stored.view());
+    RecordWrite insert(searched->schema(), 0, {}, stored);
+    // A duplicate that the search could see is an error. One that came after it may be a match, so look again.
+    if (const auto duplicate = searched->findDuplicate(insert)) throw Error(*duplicate);
+    const Document id = Document::of({{"_id", stored["_id"]}});
+    const bool keepsImage = request_.image == Image::After;
+    if (write(searched->schemaRef(), {&insert, 1}, keepsImage ? stored : id).applied == 0) return false;
+    result_.upserted = id;
+    if (keepsImage) result_.image = stored;
+    return true;
+  }
+
+  const WriteTarget& target_;
+  const ModifyRequest& request_;
+  QueryContext& context_;
+  ModifyResult result_;
+};
+
+}  // namespace
+
+ModifyResult ModifyResult::repeat(const StatementResult& recorded) {
+  if (!recorded.inserted) return {.matched = 1, .modified = 1, .image = recorded.kept};
+  return {.upserted = Document::of({{"_id", recorded.kept["_id"]}}), .image = recorded.kept};
+}
+
+ModifyResult modifyDocuments(const WriteTarget& target, const ModifyRequest& request, QueryContext& context) {
+  return Modifier(target, request, context).run();
+}
+
+}  // namespace mayfly

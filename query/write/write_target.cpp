@@ -1,0 +1,88 @@
+#include "query/write/write_target.hpp"
+
+#include "core/builder.hpp"
+#include "core/limits.hpp"
+#include "core/validate.hpp"
+#include "query/catalog/catalog.hpp"
+#include "query/catalog/stored_filter.hpp"
+
+namespace mayfly {
+namespace {
+
+void checkNamesInId(DocView id) {
+  for (const auto& [name, value] : id) {
+    if (name.starts_with('$') && name != "$ref" && name != "$id" && name != "$db") {
+      fail(ErrorCode::DollarPrefixedFieldName,
+           "_id fields may not contain '$'-prefixed fields: {} is not valid for storage.", name);
+    }
+    if (value.isContainer()) checkNamesInId(value.asDocument());
+  }
+}
+
+void checkId(Value id) {
+  if (id.isArray() || id.is(Type::Regex) || id.is(Type::Undefined)) {
+    fail(ErrorCode::InvalidIdField, "The '_id' value cannot be of type {}", typeName(id.type()));
+  }
+  if (id.isObject()) checkNamesInId(id.asDocument());
+}
+
+void checkSize(size_t bytes) {
+  if (bytes > kMaxDocumentBytes) {
+    fail(ErrorCode::BSONObjectTooLarge, "object to insert too large. size in bytes: {}, max size: {}", bytes,
+         kMaxDocumentBytes);
+  }
+}
+
+}  // namespace
+
+Ref<const Schema> WriteTarget::schemaForInsert() const {
+  while (true) {
+    if (const auto snapshot = workspace.snapshot(); const Collection* collection = snapshot->find(ns))
+      return collection->schemaRef();
+    Catalog(workspace, operation).createImplicitly(ns);
+  }
+}
+
+Document WriteTarget::prepareInsert(DocView document) const {
+  operation.tickBytes(document.size());
+  checkSize(document.size());
+  if (nestsDeeperThan(document, kMaxStoredNesting)) {
+    fail(ErrorCode::Overflow, "cannot insert document because it exceeds {} levels of nesting", kMaxStoredNesting);
+  }
+  const auto needsTime = [&](Value value) {
+    return !keepEmptyTimestamps && value.is(Type::Timestamp) && value.asTimestamp() == Timestamp{};
+  };
+  Value id;
+  bool isReady = document.first().name == "_id";
+  for (const auto& [name, value] : document) {
+    if (name == "_id") {
+      if (!id.isMissing()) fail(ErrorCode::BadValue, "can't have multiple _id fields in one document");
+      checkId(id = value);
+    } else if (needsTime(value)) {
+      isReady = false;
+    }
+  }
+  if (isReady) return Document(document);
+
+  Builder stored;
+  stored.add("_id", id.isMissing() ? Value(ObjectId::generate()) : id);
+  for (const auto& [name, value] : document) {
+    if (name != "_id") stored.add(name, needsTime(value) ? Value(clock.tick(wallClockNow())) : value);
+  }
+  checkSize(stored.finish().size());
+  return Document(stored.finish());
+}
+
+void WriteTarget::validate(const Schema& schema, const Document& before, DocView after) const {
+  if (!schema.validator || bypassValidation) return;
+  const StoredFilter& validator = StoredFilter::of(*schema.validator);
+  QueryContext context = validator.contextFor(operation);
+  MatchState state{context};
+  if (validator.predicate().matches(after, state)) return;
+  if (before && schema.validatesOnlyValidDocuments && !validator.predicate().matches(before.view(), state)) return;
+  Builder details;
+  details.addObject("errInfo", {{"failingDocumentId", after["_id"]}});
+  throw Error(ErrorCode::DocumentValidationFailure, "Document failed validation", Document(details.finish()));
+}
+
+}  // namespace mayfly
