@@ -24,7 +24,8 @@ namespace mayfly {
   X(WriteConflict, 112) X(CommandNotSupported, 115) X(ConflictingOperationInProgress, 117) \
   X(DocumentValidationFailure, 121) X(NotAReplicaSet, 123) X(CommandFailed, 125) \
   X(FailedToSatisfyReadPreference, 133) X(ReadConcernMajorityNotAvailableYet, 134) X(CappedPositionLost, 136) \
-  X(ExceededMemoryLimit, 146) X(StaleEpoch, 150) X(ViewDepthLimitExceeded, 165) X(CommandNotSupportedOnView, 166) \
+  X(ExceededMemoryLimit, 146) X(StaleEpoch, 150) \
+  X(DurationOverflow, 159) X(ViewDepthLimitExceeded, 165) X(CommandNotSupportedOnView, 166) \
   X(OptionNotSupportedOnView, 167) X(InvalidPipelineOperator, 168) X(CannotIndexParallelArrays, 171) \
   X(QueryPlanKilled, 175) X(PrimarySteppedDown, 189) X(InvalidIndexSpecificationOption, 197) \
   X(CannotBuildIndexKeys, 201) X(ClusterTimeFailsRateLimiter, 205) X(NoSuchSession, 206) X(InvalidUUID, 207) \

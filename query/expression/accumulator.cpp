@@ -11,7 +11,8 @@ namespace {
 constexpr AccumulatorOperator kUnsupportedRows[] = {{"$accumulator"}};
 constexpr AccumulatorFamily kUnsupported = kUnsupportedRows;
 
-constexpr const AccumulatorFamily* kFamilies[] = {&kStatisticAccumulators, &kCollectingAccumulators, &kUnsupported};
+constexpr const AccumulatorFamily* kFamilies[] = {&kStatisticAccumulators, &kCollectingAccumulators,
+                                                  &kSelectingAccumulators, &kPercentileAccumulators, &kUnsupported};
 
 }  // namespace
 

@@ -9,8 +9,12 @@ namespace mayfly {
 namespace {
 
 constexpr const OperatorFamily* kFamilies[] = {
-    &kArithmeticOperators, &kBindingOperators,  &kComparisonOperators, &kLogicOperators,
-    &kMergingOperators,    &kMetadataOperators, &kStatisticOperators,
+    &kArithmeticOperators, &kArrayOperators,      &kBindingOperators,        &kBitwiseOperators,
+    &kComparisonOperators, &kConversionOperators, &kDateArithmeticOperators, &kDatePartOperators,
+    &kInspectionOperators, &kLogicOperators,      &kMergingOperators,        &kMetadataOperators,
+    &kObjectOperators,     &kPercentileOperators, &kPowerOperators,          &kRegexOperators,
+    &kRoundingOperators,   &kSearchingOperators,  &kSelectionOperators,      &kSetOperators,
+    &kStatisticOperators,  &kStringOperators,     &kTrigonometryOperators,
 };
 
 }  // namespace

@@ -19,7 +19,6 @@ class OwnedValue {
   }
   // Lasts until this changes or moves.
   Value get() const { return bytes_.empty() ? value_ : Value(value_.type(), bytes_, value_.binarySubtype()); }
-  size_t footprint() const { return sizeof(OwnedValue) + bytes_.size(); }
 
  private:
   Value value_;

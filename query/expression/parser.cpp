@@ -62,12 +62,6 @@ Value arrayLiteral(const Call& call) {
 
 constexpr Operator kArrayLiteral{"an array", kAnyNumber, arrayLiteral};
 
-void checkArity(const Operator& row, size_t given) {
-  const auto [fewest, most, code] = row.arity;
-  if (given < fewest) fail(code, "{} takes at least {} arguments, but got {}", row.name, fewest, given);
-  if (given > most) fail(code, "{} takes at most {} arguments, but got {}", row.name, most, given);
-}
-
 Value evaluateOnce(const Expression& expression, QueryContext& context) {
   Arena scratch;
   const Value value = expression.evaluate({context, scratch, {}});
@@ -97,12 +91,24 @@ void ExpressionParser::checkOnly(Value spec) {
 }
 
 Expressions ExpressionParser::parseList(Value spec) {
+  if (!spec.isArray()) return parseEach({spec});
   Expressions arguments;
-  if (!spec.isArray()) {
-    arguments.push_back(parse(spec));
-    return arguments;
-  }
   for (const Value element : spec.asArray()) arguments.push_back(parse(element));
+  return arguments;
+}
+
+Expressions ExpressionParser::parseList(std::string_view owner, Arity arity, Value spec) {
+  Expressions arguments = parseList(spec);
+  const size_t given = arguments.size();
+  if (given < arity.fewest)
+    fail(arity.otherwise, "{} takes at least {} arguments, but got {}", owner, arity.fewest, given);
+  if (given > arity.most) fail(arity.otherwise, "{} takes at most {} arguments, but got {}", owner, arity.most, given);
+  return arguments;
+}
+
+Expressions ExpressionParser::parseEach(std::initializer_list<Value> specs) {
+  Expressions arguments;
+  for (const Value spec : specs) arguments.push_back(parse(spec));
   return arguments;
 }
 
@@ -128,9 +134,7 @@ ExpressionPtr ExpressionParser::parseOperator(const Field& spec) {
   if (!row->isSupported()) failUnsupported(fmt::format("the expression {}", row->name));
   if (row->parse != nullptr) return row->parse(*row, spec.value, *this);
   if (row->named != nullptr) return call(*row, parseNamed(row->name, *row->named, spec.value));
-  Expressions arguments = parseList(spec.value);
-  checkArity(*row, arguments.size());
-  return call(*row, regroup(*row, std::move(arguments)));
+  return call(*row, regroup(*row, parseList(row->name, row->arity, spec.value)));
 }
 
 Expressions ExpressionParser::regroup(const Operator& row, Expressions arguments) {

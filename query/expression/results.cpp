@@ -39,6 +39,13 @@ char* allocateText(const Frame& frame, size_t bytes) {
   return frame.arena.allocate(bytes);
 }
 
+std::vector<Value> elementsOf(ArrayView array) {
+  std::vector<Value> elements;
+  elements.reserve(array.count());
+  for (const Value element : array) elements.push_back(element);
+  return elements;
+}
+
 void pushSlice(Builder& out, ArrayView elements, int64_t skip, int64_t count) {
   if (skip < 0) skip += static_cast<int64_t>(elements.count());
   for (const Value element : elements) {

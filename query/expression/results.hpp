@@ -18,6 +18,8 @@ char* allocateText(const Frame& frame, size_t bytes);
 // For a string that is still growing.
 void checkTextLength(size_t bytes);
 
+std::vector<Value> elementsOf(ArrayView array);
+
 // Pushes at most `count` elements after the first `skip`. A negative `skip` counts from the end.
 void pushSlice(Builder& out, ArrayView elements, int64_t skip, int64_t count);
 

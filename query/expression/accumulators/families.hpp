@@ -6,6 +6,8 @@
 namespace mayfly {
 
 extern const AccumulatorFamily kCollectingAccumulators;
+extern const AccumulatorFamily kPercentileAccumulators;
+extern const AccumulatorFamily kSelectingAccumulators;
 extern const AccumulatorFamily kStatisticAccumulators;
 
 // For an accumulator that has no parameters.

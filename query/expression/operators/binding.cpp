@@ -10,21 +10,8 @@ namespace {
 
 using Slot = Variables::Slot;
 
-// An operator whose function also gets the first of the consecutive slots that it declared.
-class Binder final : public Expression {
- public:
-  using Function = Value (*)(const Call&, Slot);
-
-  Binder(std::string_view name, Function function, Slot slot, Expressions arguments)
-      : name_(name), function_(function), slot_(slot), arguments_(std::move(arguments)) {}
-  Value evaluate(const Frame& frame) const override { return function_(Call(name_, arguments_, frame), slot_); }
-
- private:
-  std::string_view name_;
-  Function function_;
-  Slot slot_;
-  Expressions arguments_;
-};
+// The function gets the first of the consecutive slots that the operator declared.
+using Binder = PreparedCall<Slot>;
 
 // Parses `body` with `names` in sight, and makes it the last argument.
 ExpressionPtr bindNames(const Operator& row, Binder::Function function, Expressions arguments,
@@ -63,7 +50,7 @@ std::string_view elementName(Value as) {
   return name;
 }
 
-Value let(const Call& call, Slot first) {
+Value let(const Call& call, const Slot& first) {
   const size_t body = call.size() - 1;
   for (size_t at = 0; at < body; ++at) call.frame().query.variables.set(first + at, call.evaluate(at));
   return call.evaluate(body);
@@ -85,7 +72,7 @@ ExpressionPtr parseLet(const Operator& row, Value spec, ExpressionParser& parser
   return bindNames(row, let, std::move(values), names, written[1], parser);
 }
 
-Value map(const Call& call, Slot slot) {
+Value map(const Call& call, const Slot& slot) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   LoopBody body(call, slot);
@@ -98,12 +85,10 @@ ExpressionPtr parseMap(const Operator& row, Value spec, ExpressionParser& parser
   static constexpr NamedArguments kSyntax{
       ErrorCode{16878}, ErrorCode{16879}, {{"input", ErrorCode{16880}}, {"as"}, {"in", ErrorCode{16882}}}};
   const auto written = kSyntax.read(row.name, spec);
-  Expressions arguments;
-  arguments.push_back(parser.parse(written[0]));
-  return bindNames(row, map, std::move(arguments), {elementName(written[1])}, written[2], parser);
+  return bindNames(row, map, parser.parseEach({written[0]}), {elementName(written[1])}, written[2], parser);
 }
 
-Value filter(const Call& call, Slot slot) {
+Value filter(const Call& call, const Slot& slot) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   const ArrayView elements = call.array(input, ErrorCode{28651}, "'input'");
@@ -126,13 +111,11 @@ ExpressionPtr parseFiltering(const Operator& row, Value spec, ExpressionParser& 
   static constexpr NamedArguments kSyntax{
       ErrorCode{28646}, ErrorCode{28647}, {{"input", ErrorCode{28648}}, {"as"}, {"cond", ErrorCode{28650}}, {"limit"}}};
   const auto written = kSyntax.read(row.name, spec);
-  Expressions arguments;
-  arguments.push_back(parser.parse(written[0]));
-  arguments.push_back(parser.parse(written[3]));
-  return bindNames(row, filter, std::move(arguments), {elementName(written[1])}, written[2], parser);
+  return bindNames(row, filter, parser.parseEach({written[0], written[3]}), {elementName(written[1])}, written[2],
+                   parser);
 }
 
-Value reduce(const Call& call, Slot slot) {
+Value reduce(const Call& call, const Slot& slot) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   const ArrayView elements = call.array(input, ErrorCode{40080}, "'input'");
@@ -156,10 +139,7 @@ ExpressionPtr parseReduce(const Operator& row, Value spec, ExpressionParser& par
       ErrorCode{40076},
       {{"input", ErrorCode{40077}}, {"initialValue", ErrorCode{40078}}, {"in", ErrorCode{40079}}}};
   const auto written = kSyntax.read(row.name, spec);
-  Expressions arguments;
-  arguments.push_back(parser.parse(written[0]));
-  arguments.push_back(parser.parse(written[1]));
-  return bindNames(row, reduce, std::move(arguments), {"this", "value"}, written[2], parser);
+  return bindNames(row, reduce, parser.parseEach({written[0], written[1]}), {"this", "value"}, written[2], parser);
 }
 
 constexpr Operator kOperators[] = {

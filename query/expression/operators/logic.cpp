@@ -37,9 +37,7 @@ ExpressionPtr parseConditional(const Operator& row, Value spec, ExpressionParser
       ErrorCode{17083},
       {{"if", ErrorCode{17080}}, {"then", ErrorCode{17081}}, {"else", ErrorCode{17082}}}};
   if (spec.isObject()) return parser.call(row, parser.parseNamed(row.name, kSyntax, spec));
-  Expressions arguments = parser.parseList(spec);
-  if (arguments.size() != 3) fail(ErrorCode{16020}, "$cond takes 3 arguments, but got {}", arguments.size());
-  return parser.call(row, std::move(arguments));
+  return parser.call(row, parser.parseList(row.name, exactly(3), spec));
 }
 
 Value ifNull(const Call& call) {

@@ -1,0 +1,25 @@
+// Dates as text, and the arguments that all date operators share. Pure functions.
+#pragma once
+
+#include "query/expression/call.hpp"
+#include "query/expression/dates/time_zone.hpp"
+
+namespace mayfly {
+
+inline constexpr std::string_view kIsoFormat = "%Y-%m-%dT%H:%M:%S.%LZ";
+
+// The letters that may follow a '%'.
+inline constexpr std::string_view kWritableSpecifiers = "%bBdGHjLmMSuUVwYzZ";
+inline constexpr std::string_view kReadableSpecifiers = "%bBdGHjLmMSuVYzZ";
+
+void checkDateFormat(const Call& call, std::string_view format, std::string_view specifiers);
+// `format` has been checked.
+Value formatDate(const Call& call, Date date, std::string_view format, TimeZone zone);
+// Such as "Nov 14 22:13:20:2".
+std::string formatTimestamp(Timestamp timestamp);
+
+// UTC if the argument was not given, and nothing if it is null.
+std::optional<TimeZone> timeZoneArgument(const Call& call, size_t position);
+Date dateArgument(const Call& call, Value value, ErrorCode wrongType = ErrorCode{16006});
+
+}  // namespace mayfly

@@ -1,0 +1,37 @@
+// DateScanner reads the parts of a date from text, one at a time, and then puts them together. A plain value: copy it
+// to try something that may not fit, because a read that fails leaves it in no particular state.
+#pragma once
+
+#include "query/expression/dates/time_zone.hpp"
+
+namespace mayfly {
+
+struct DateScanner {
+  using Part = std::optional<int64_t>;
+
+  bool skip(char expected);
+  // Any number of these characters, none included.
+  void skipAll(std::string_view characters);
+  std::string_view takeWord();
+
+  // From `fewest` to `most` digits, for a value of at most `highest`.
+  bool readNumber(Part& part, size_t fewest, size_t most, int64_t highest = INT64_MAX);
+  // The digits after a decimal point.
+  bool readFraction(size_t most);
+  bool readMonthName();
+  // An offset or an abbreviation.
+  bool readZone();
+
+  // Nothing if a part is lacking or the date does not exist.
+  std::optional<Date> toDate(TimeZone zone) const;
+
+  std::string_view rest;
+  Part year, month, day, daysIntoYear;
+  Part isoYear, isoWeek, isoWeekday;
+  // The date moves forward to this day of the week.
+  Part weekday;
+  Part hour, minute, second, millisecond;
+  Part offsetMillis;
+};
+
+}  // namespace mayfly
