@@ -3,7 +3,6 @@
 #include <bson/bson.h>
 #include <strings.h>
 
-#include <algorithm>
 #include <charconv>
 
 #include "core/error.hpp"
@@ -110,10 +109,6 @@ std::optional<std::string> fromHex(std::string_view hex) {
     bytes += static_cast<char>(byte);
   }
   return bytes;
-}
-
-size_t countCodePoints(std::string_view text) {
-  return static_cast<size_t>(std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; }));
 }
 
 bool equalIgnoringCase(std::string_view a, std::string_view b) {

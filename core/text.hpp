@@ -16,8 +16,6 @@ Document parseExtendedJson(std::string_view json);
 
 std::string toHex(std::string_view bytes);
 std::optional<std::string> fromHex(std::string_view hex);
-// Of UTF-8 text.
-size_t countCodePoints(std::string_view text);
 // ASCII only.
 bool equalIgnoringCase(std::string_view a, std::string_view b);
 

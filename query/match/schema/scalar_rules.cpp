@@ -4,7 +4,7 @@
 #include "core/compare.hpp"
 #include "core/error.hpp"
 #include "core/regex.hpp"
-#include "core/text.hpp"
+#include "query/expression/utf8.hpp"
 #include "query/match/schema/keywords.hpp"
 
 namespace mayfly {
