@@ -172,7 +172,7 @@ class Reporter {
   }
 
   void explainSchema(const Condition& condition) {
-    const Schema schema(condition.operand, context_);
+    const JsonSchema schema(condition.operand, context_);
     if (schema.excludesObjects()) {
       out_.add({{"specifiedAs", condition.written.view()}, {"reason", "expression always evaluates to false"}});
       return;

@@ -43,7 +43,7 @@ class SchemaMatch final : public DocumentPredicate {
   }
 
  private:
-  Schema schema_;
+  JsonSchema schema_;
 };
 
 class Sample final : public DocumentPredicate {

@@ -28,7 +28,7 @@ class ItemsFrom final : public SchemaRule {
     return std::nullopt;
   }
 
-  Schema schema_;
+  JsonSchema schema_;
   size_t start_;
   std::string_view reason_;
 };
@@ -65,7 +65,7 @@ class Tuple final : public SchemaRule {
     }
   }
 
-  std::vector<Schema> schemas_;
+  std::vector<JsonSchema> schemas_;
 };
 
 class NoFurtherItems final : public SchemaRule {

@@ -15,7 +15,7 @@ class Combination final : public SchemaRule {
   }
 
   bool holds(Value value, Operation& operation) const override {
-    const auto accepts = [&](const Schema& schema) { return schema.accepts(value, operation); };
+    const auto accepts = [&](const JsonSchema& schema) { return schema.accepts(value, operation); };
     if (name() == "allOf") return std::all_of(schemas_.begin(), schemas_.end(), accepts);
     if (name() == "anyOf") return std::any_of(schemas_.begin(), schemas_.end(), accepts);
     return std::count_if(schemas_.begin(), schemas_.end(), accepts) == 1;
@@ -44,7 +44,7 @@ class Combination final : public SchemaRule {
   }
 
  private:
-  std::vector<Schema> schemas_;
+  std::vector<JsonSchema> schemas_;
 };
 
 class Exclusion final : public SchemaRule {
@@ -57,7 +57,7 @@ class Exclusion final : public SchemaRule {
   }
 
  private:
-  Schema schema_;
+  JsonSchema schema_;
 };
 
 }  // namespace

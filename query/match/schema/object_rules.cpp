@@ -68,7 +68,7 @@ class NamedProperty {
 
  private:
   std::string_view path_;
-  Schema schema_;
+  JsonSchema schema_;
 };
 
 class PatternProperty {
@@ -95,7 +95,7 @@ class PatternProperty {
   }
 
   std::string_view pattern_;
-  Schema schema_;
+  JsonSchema schema_;
   Regex regex_;
 };
 
@@ -126,7 +126,7 @@ class Dependency {
  private:
   std::string_view condition_;
   Names needed_;
-  std::optional<Schema> schema_;
+  std::optional<JsonSchema> schema_;
 };
 
 class Required final : public SchemaRule {
@@ -186,7 +186,7 @@ class AdditionalProperties final : public SchemaRule {
 
   std::unordered_set<std::string_view> named_;
   std::vector<Regex> patterns_;
-  std::optional<Schema> schema_;
+  std::optional<JsonSchema> schema_;
 };
 
 }  // namespace

@@ -116,7 +116,7 @@ std::vector<std::string_view> parseDistinctNames(const Keyword& keyword) {
   return names;
 }
 
-Schema::Schema(Value spec, QueryContext& context) {
+JsonSchema::JsonSchema(Value spec, QueryContext& context) {
   if (!spec.isObject()) fail(ErrorCode::TypeMismatch, "A schema must be an object, not {}", typeName(spec.type()));
   spec_ = spec.asDocument();
   context.operation->tick();
@@ -137,16 +137,16 @@ Schema::Schema(Value spec, QueryContext& context) {
   }
 }
 
-bool Schema::accepts(Value value, Operation& operation) const {
+bool JsonSchema::accepts(Value value, Operation& operation) const {
   operation.tickBytes(value.bytes().size());
   return std::none_of(rules_.begin(), rules_.end(), [&](auto& entry) { return entry.isBrokenBy(value, operation); });
 }
 
-void Schema::addAnnotations(Builder& out) const {
+void JsonSchema::addAnnotations(Builder& out) const {
   out.add({{"title", spec_["title"]}, {"description", spec_["description"]}});
 }
 
-void Schema::addBrokenRules(std::string_view name, Value value, Operation& operation, Builder& out) const {
+void JsonSchema::addBrokenRules(std::string_view name, Value value, Operation& operation, Builder& out) const {
   out.addArray(name, [&] {
     for (const Entry& entry : rules_) {
       if (!entry.isBrokenBy(value, operation)) continue;

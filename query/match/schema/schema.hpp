@@ -54,10 +54,10 @@ class SchemaRule {
 
 using SchemaRulePtr = std::unique_ptr<const SchemaRule>;
 
-class Schema {
+class JsonSchema {
  public:
   // Throws TypeMismatch if `spec` is no object.
-  Schema(Value spec, QueryContext& context);
+  JsonSchema(Value spec, QueryContext& context);
 
   bool accepts(Value value, Operation& operation) const;
   // Adds its `title` and `description`, if it has them.
