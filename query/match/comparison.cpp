@@ -7,7 +7,6 @@
 #include "query/match/logical.hpp"
 #include "query/match/operators.hpp"
 #include "query/match/path_predicate.hpp"
-#include "query/match/value_set.hpp"
 
 namespace mayfly {
 namespace {
@@ -71,7 +70,11 @@ class Membership final : public PathPredicate {
   }
 
  private:
-  void explainOperator(Builder& out) const override { out.addArrayOf("$in", values_.values()); }
+  void explainOperator(Builder& out) const override {
+    std::vector<Value> sorted = values_.values();
+    std::sort(sorted.begin(), sorted.end(), ValueLess());
+    out.addArrayOf("$in", sorted);
+  }
 
   ValueSet values_;
   std::vector<PredicatePtr> patterns_;
@@ -106,7 +109,7 @@ PredicatePtr parseIn(const Clause& clause) {
     if (holdsOperators(value)) fail(ErrorCode::BadValue, "cannot nest an operator under {}", clause.name);
     refuseUndefined(value);
   }
-  ValueSet set(clause.operand.asArray(), clause.collator(), *clause.scope.context.operation);
+  ValueSet set = distinctValues(clause.operand.asArray(), clause.scope.context);
   if (set.values().empty()) return matchNothing();
   if (set.values().size() == 1) return parseLiteral(clause.rewritten("$eq", set.values().front()));
   return std::make_unique<Membership>(clause, std::move(set));

@@ -106,6 +106,15 @@ PredicatePtr parseLiteral(const Clause& clause) {
   return parseComparison(PredicateKind::Equal, clause.rewritten("$eq", clause.operand));
 }
 
+ValueSet distinctValues(ArrayView operand, const QueryContext& context) {
+  ValueSet values(context.collator.get());
+  for (const Value value : operand) {
+    context.operation->tickBytes(value.bytes().size());
+    values.insert(value);
+  }
+  return values;
+}
+
 bool holdsOperators(Value value) {
   if (!value.isObject()) return false;
   const DocView object = value.asDocument();

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "query/expression/value_set.hpp"
 #include "query/match/predicate.hpp"
 
 namespace mayfly {
@@ -53,6 +54,9 @@ PredicatePtr parseConditions(DocView filter, const FilterScope& scope);
 PredicatePtr parseOperators(std::string_view path, DocView operators, const FilterScope& scope);
 // What a bare value means: a match for a regular expression, and equality for the rest.
 PredicatePtr parseLiteral(const Clause& clause);
+
+// The elements of an operand such as that of $in, under the context's collation.
+ValueSet distinctValues(ArrayView operand, const QueryContext& context);
 
 // Whether `value` holds operators: its first name starts with `$`, and it is not a DBRef.
 bool holdsOperators(Value value);

@@ -3,7 +3,7 @@
 #include <string>
 #include <unordered_set>
 
-#include "query/update/change.hpp"
+#include "query/update/field_change.hpp"
 
 namespace mayfly {
 namespace {
@@ -15,8 +15,8 @@ class Differ {
  public:
   explicit Differ(Operation& operation) : operation_(operation) {}
 
-  std::vector<Change> compareObjects(DocView before, DocView after) {
-    std::vector<Change> changes;
+  std::vector<FieldChange> compareObjects(DocView before, DocView after) {
+    std::vector<FieldChange> changes;
     std::vector<Field> passedOver;
     auto next = after.begin();
     for (const Field& old : before) {
@@ -31,18 +31,18 @@ class Differ {
     std::unordered_set<std::string_view> inserted;
     for (; next != DocView::end(); ++next) {
       operation_.tick();
-      changes.push_back({.kind = Change::Kind::Set, .name = next->name, .after = next->value});
+      changes.push_back({.kind = FieldChange::Kind::Set, .name = next->name, .after = next->value});
       if (!passedOver.empty()) inserted.insert(next->name);
     }
     for (const Field& old : passedOver) {
       if (inserted.contains(old.name)) continue;
-      changes.push_back({.kind = Change::Kind::Remove, .name = old.name, .before = old.value});
+      changes.push_back({.kind = FieldChange::Kind::Remove, .name = old.name, .before = old.value});
     }
     return changes;
   }
 
   // The view lasts until the next call.
-  DocView encode(Type container, const std::vector<Change>& changes) {
+  DocView encode(Type container, const std::vector<FieldChange>& changes) {
     scratch_.clear();
     writeDiff(container, changes, scratch_);
     operation_.tickBytes(scratch_.size());
@@ -50,28 +50,29 @@ class Differ {
   }
 
  private:
-  std::vector<Change> compareArrays(DocView before, DocView after) {
-    std::vector<Change> changes;
+  std::vector<FieldChange> compareArrays(DocView before, DocView after) {
+    std::vector<FieldChange> changes;
     auto old = before.begin();
     uint32_t position = 0;
     for (const Field& element : after) {
       compareField(*old, element.value, position++, changes);
       if (old != DocView::end()) ++old;
     }
-    if (old != DocView::end()) changes.insert(changes.begin(), {.kind = Change::Kind::Truncate, .position = position});
+    if (old != DocView::end())
+      changes.insert(changes.begin(), {.kind = FieldChange::Kind::Truncate, .position = position});
     return changes;
   }
 
-  void compareField(const Field& old, Value value, uint32_t position, std::vector<Change>& changes) {
+  void compareField(const Field& old, Value value, uint32_t position, std::vector<FieldChange>& changes) {
     operation_.tickBytes(value.bytes().size());
     if (old.value.isIdenticalTo(value)) return;
-    Change change{
-        .kind = Change::Kind::Set, .position = position, .name = old.name, .before = old.value, .after = value};
+    FieldChange change{
+        .kind = FieldChange::Kind::Set, .position = position, .name = old.name, .before = old.value, .after = value};
     if (value.isContainer() && value.type() == old.value.type()) {
       auto nested = value.isArray() ? compareArrays(old.value.asDocument(), value.asDocument())
                                     : compareObjects(old.value.asDocument(), value.asDocument());
       if (encode(value.type(), nested).size() < value.bytes().size()) {
-        change.kind = Change::Kind::Nested;
+        change.kind = FieldChange::Kind::Nested;
         change.nested = std::move(nested);
       }
     }

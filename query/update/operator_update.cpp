@@ -50,7 +50,7 @@ class OperatorUpdate final : public Update {
 
   UpdateResult apply(DocView before, std::optional<size_t> position) override {
     Arena arena;
-    const std::vector<Change> changes = plan({context_, arena, before, position});
+    const std::vector<FieldChange> changes = plan({context_, arena, before, position});
     if (changes.empty()) return {};
     Builder out;
     writeChanged(before, changes, out);
@@ -118,13 +118,13 @@ class OperatorUpdate final : public Update {
     return found->second;
   }
 
-  std::vector<Change> plan(const UpdateRun& run) const {
+  std::vector<FieldChange> plan(const UpdateRun& run) const {
     context_.operation->tickBytes(run.document.size());
-    std::vector<Change> changes = planChanges(root_, run);
-    for (const Change& change : changes) {
+    std::vector<FieldChange> changes = planChanges(root_, run);
+    for (const FieldChange& change : changes) {
       // A field with such a name can have been inserted. It may be removed, or changed within.
-      const bool keepsOldName = change.kind == Change::Kind::Nested && !change.before.isMissing();
-      if (change.kind != Change::Kind::Remove && !keepsOldName) checkStoredName(change.name);
+      const bool keepsOldName = change.kind == FieldChange::Kind::Nested && !change.before.isMissing();
+      if (change.kind != FieldChange::Kind::Remove && !keepsOldName) checkStoredName(change.name);
     }
     return changes;
   }

@@ -1,9 +1,9 @@
 // $pop, $pull and $pullAll.
 #include "core/builder.hpp"
+#include "core/compare.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "query/match/parser.hpp"
-#include "query/match/value_set.hpp"
 #include "query/update/element_filter.hpp"
 #include "query/update/modifier.hpp"
 
@@ -86,7 +86,7 @@ ModifierPtr parsePull(const ModifierSpec& spec, QueryContext& context) {
 
 ModifierPtr parsePullAll(const ModifierSpec& spec, QueryContext& context) {
   if (!spec.operand.isArray()) fail(ErrorCode::BadValue, "$pullAll needs an array, not {}", describe(spec.operand));
-  ValueSet values(spec.operand.asArray(), context.collator.get(), *context.operation);
+  ValueSet values = distinctValues(spec.operand.asArray(), context);
   return removing(spec, [values = std::move(values)](Value element, const Place&) { return values.contains(element); });
 }
 

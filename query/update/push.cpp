@@ -3,10 +3,11 @@
 #include <vector>
 
 #include "core/builder.hpp"
+#include "core/compare.hpp"
 #include "core/error.hpp"
 #include "core/field_path.hpp"
 #include "core/text.hpp"
-#include "query/match/value_set.hpp"
+#include "query/match/parser.hpp"
 #include "query/update/modifier.hpp"
 #include "query/update/update_path.hpp"
 
@@ -123,24 +124,19 @@ class Push final : public Modifier {
 class AddToSet final : public Modifier {
  public:
   AddToSet(const ModifierSpec& spec, ArrayView each, QueryContext& context)
-      : Modifier(spec), each_(each), distinct_(each, context.collator.get(), *context.operation) {}
+      : Modifier(spec), each_(distinctValues(each, context)) {}
 
   Edit apply(const Target& target, const UpdateRun& run) const override {
     const bool creates = target.current.isMissing();
     if (!creates && !target.current.isArray()) failWrongTarget(ErrorCode::BadValue, target.current, "an array");
-    std::vector<bool> present(distinct_.values().size());
-    // Whether the element is one of ours that had not been seen yet.
-    const auto markPresent = [&](Value element) {
-      run.query.operation->tick();
-      const auto index = distinct_.find(element);
-      if (!index || present[*index]) return false;
-      present[*index] = true;
-      return true;
-    };
-    for (const Value element : creates ? ArrayView() : target.current.asArray()) markPresent(element);
+    std::vector<bool> present(each_.size());
+    for (const Value element : creates ? ArrayView() : target.current.asArray()) {
+      run.query.operation->tickBytes(element.bytes().size());
+      if (const auto index = each_.find(element)) present[*index] = true;
+    }
     Builder added;
-    for (const Value element : each_) {
-      if (markPresent(element)) added.push(element);
+    for (size_t index = 0; index < each_.size(); ++index) {
+      if (!present[index]) added.push(each_.values()[index]);
     }
     if (!creates && added.finish().empty()) return Edit::keep();
     const Value elements = run.arena.copy(Value(added.finishArray()));
@@ -148,8 +144,7 @@ class AddToSet final : public Modifier {
   }
 
  private:
-  ArrayView each_;
-  ValueSet distinct_;
+  ValueSet each_;
 };
 
 int64_t wholeNumber(const Field& clause) {

@@ -63,10 +63,10 @@ class Planner {
  public:
   explicit Planner(const UpdateRun& run) : run_(run) {}
 
-  std::optional<Change> visit(const UpdateNode& node, const Slot& slot) {
+  std::optional<FieldChange> visit(const UpdateNode& node, const Slot& slot) {
     run_.query.operation->tick();
     if (node.modifier != nullptr) return visitLeaf(*node.modifier, slot);
-    Change change{.kind = Change::Kind::Nested, .name = slot.name, .before = slot.target.current};
+    FieldChange change{.kind = FieldChange::Kind::Nested, .name = slot.name, .before = slot.target.current};
     if (node.overElements) {
       visitElements(node, slot, change);
     } else if (node.hasPositional || (change.before.isArray() && hasLeadingZeros(node))) {
@@ -79,13 +79,14 @@ class Planner {
   }
 
  private:
-  std::optional<Change> visitLeaf(const Modifier& modifier, const Slot& slot) {
+  std::optional<FieldChange> visitLeaf(const Modifier& modifier, const Slot& slot) {
     const Edit edit = modifier.apply(slot.target, run_);
-    Change change{.kind = Change::Kind::Set, .name = slot.name, .before = slot.target.current, .after = edit.value};
+    FieldChange change{
+        .kind = FieldChange::Kind::Set, .name = slot.name, .before = slot.target.current, .after = edit.value};
     switch (edit.kind) {
       case Edit::Kind::Keep: return std::nullopt;
-      case Edit::Kind::Remove: change.kind = Change::Kind::Remove; return change;
-      case Edit::Kind::Append: change.kind = Change::Kind::Append; break;
+      case Edit::Kind::Remove: change.kind = FieldChange::Kind::Remove; return change;
+      case Edit::Kind::Append: change.kind = FieldChange::Kind::Append; break;
       case Edit::Kind::Set: break;
     }
     if (slot.target.blocked) {
@@ -99,7 +100,7 @@ class Planner {
     return change;
   }
 
-  void visitNamed(const UpdateNode& node, const Slot& slot, Change& change) {
+  void visitNamed(const UpdateNode& node, const Slot& slot, FieldChange& change) {
     if (change.before.isArray()) {
       visitPositions(node, slot, change);
       return;
@@ -114,7 +115,7 @@ class Planner {
   }
 
   // The children come in the order of their positions, so one pass finds them all.
-  void visitPositions(const UpdateNode& node, const Slot& slot, Change& change) {
+  void visitPositions(const UpdateNode& node, const Slot& slot, FieldChange& change) {
     auto element = change.before.asDocument().begin();
     // Past the last element, this is the array's length so far.
     size_t reached = 0;
@@ -137,7 +138,7 @@ class Planner {
     }
   }
 
-  void visitElements(const UpdateNode& node, const Slot& slot, Change& change) {
+  void visitElements(const UpdateNode& node, const Slot& slot, FieldChange& change) {
     if (!change.before.isArray()) {
       fail(ErrorCode::BadValue, "The update of '{}' needs an array at '{}', and found {}", firstSpec(node).path,
            slot.name, typeName(change.before.type()));
@@ -174,10 +175,10 @@ class Planner {
     return result;
   }
 
-  static void addElement(Change& array, Change element, size_t position) {
+  static void addElement(FieldChange& array, FieldChange element, size_t position) {
     // An array keeps its length.
-    if (element.kind == Change::Kind::Remove) {
-      element.kind = Change::Kind::Set;
+    if (element.kind == FieldChange::Kind::Remove) {
+      element.kind = FieldChange::Kind::Set;
       element.after = Value::null();
     }
     element.position = static_cast<uint32_t>(position);
@@ -204,7 +205,7 @@ class Planner {
     return plain;
   }
 
-  static void checkIdUnchanged(const Change& change, const UpdateNode& node) {
+  static void checkIdUnchanged(const FieldChange& change, const UpdateNode& node) {
     if (change.name == "_id" && !change.before.isMissing()) {
       fail(ErrorCode::ImmutableField, "Performing an update on the path '{}' would modify the immutable field '_id'",
            firstSpec(node).path);
@@ -235,9 +236,9 @@ void UpdateNode::merge(const UpdateNode& other) {
   for (const auto& [name, child] : other.children) children[name].merge(child);
 }
 
-std::vector<Change> planChanges(const UpdateNode& root, const UpdateRun& run) {
+std::vector<FieldChange> planChanges(const UpdateNode& root, const UpdateRun& run) {
   auto change = Planner(run).visit(root, {.target = {run.document}});
-  return change ? std::move(change->nested) : std::vector<Change>();
+  return change ? std::move(change->nested) : std::vector<FieldChange>();
 }
 
 }  // namespace mayfly

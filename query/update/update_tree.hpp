@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "query/update/change.hpp"
 #include "query/update/element_filter.hpp"
+#include "query/update/field_change.hpp"
 #include "query/update/modifier.hpp"
 #include "query/update/update_path.hpp"
 
@@ -37,6 +37,6 @@ struct UpdateNode {
 };
 
 // What the tree does to the run's document; empty if nothing. Throws where it cannot be applied.
-std::vector<Change> planChanges(const UpdateNode& root, const UpdateRun& run);
+std::vector<FieldChange> planChanges(const UpdateNode& root, const UpdateRun& run);
 
 }  // namespace mayfly

@@ -1,10 +1,9 @@
 // `enum` and `uniqueItems`, to which two objects are equal whatever the order of their fields.
 #include <algorithm>
-#include <unordered_set>
 
-#include "core/compare.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "query/expression/value_set.hpp"
 #include "query/match/schema/keywords.hpp"
 
 namespace mayfly {
@@ -32,7 +31,7 @@ void addSorted(Value container, Operation& operation, Builder& out) {
 class UnorderedValues {
  public:
   // False if an equal value is there already.
-  bool insert(Value value, Operation& operation) { return values_.insert(normalized(value, arena_, operation)).second; }
+  bool insert(Value value, Operation& operation) { return values_.insert(normalized(value, arena_, operation)).isNew; }
   bool contains(Value value, Operation& operation) const {
     Arena scratch;
     return values_.contains(normalized(value, scratch, operation));
@@ -48,7 +47,7 @@ class UnorderedValues {
   }
 
   Arena arena_;
-  std::unordered_set<Value, ValueHash, ValueEqual> values_;
+  ValueSet values_;
 };
 
 class Enumeration final : public SchemaRule {

@@ -1,4 +1,4 @@
-// Change: what an update does to one field, worked out before anything is written. The new document and the diff
+// FieldChange: what an update does to one field, worked out before anything is written. The new document and the diff
 // for the log are both written from the same changes, so they cannot disagree.
 // Changes view the old document, the update and an arena. Pure functions.
 #pragma once
@@ -10,7 +10,7 @@
 
 namespace mayfly {
 
-struct Change {
+struct FieldChange {
   enum class Kind : uint8_t {
     Set,       // to `after`
     Remove,    // from an object
@@ -29,13 +29,13 @@ struct Change {
   Value before;
   Value after;
   // In the order of the diff; by position in an array.
-  std::vector<Change> nested;
+  std::vector<FieldChange> nested;
 };
 
 // Adds the fields of the object or array `before` with the changes made. Unchanged runs are copied as bytes.
-void writeChanged(Value before, const std::vector<Change>& changes, Builder& out);
+void writeChanged(Value before, const std::vector<FieldChange>& changes, Builder& out);
 
 // Adds the fields of mongod's `$v: 2` diff for an object, or for an array.
-void writeDiff(Type container, const std::vector<Change>& changes, Builder& out);
+void writeDiff(Type container, const std::vector<FieldChange>& changes, Builder& out);
 
 }  // namespace mayfly

@@ -1,4 +1,4 @@
-#include "query/update/change.hpp"
+#include "query/update/field_change.hpp"
 
 #include <algorithm>
 #include <string>
@@ -6,9 +6,9 @@
 namespace mayfly {
 namespace {
 
-using enum Change::Kind;
+using enum FieldChange::Kind;
 
-void writeField(std::string_view name, const Change& change, Builder& out) {
+void writeField(std::string_view name, const FieldChange& change, Builder& out) {
   const auto writeNested = [&] { writeChanged(change.before, change.nested, out); };
   if (change.kind == Set) {
     out.add(name, change.after);
@@ -25,16 +25,16 @@ void writeField(std::string_view name, const Change& change, Builder& out) {
   }
 }
 
-void writeOldFields(DocView before, const std::vector<Change>& changes, Builder& out) {
-  std::vector<const Change*> inPlace;
-  for (const Change& change : changes) {
+void writeOldFields(DocView before, const std::vector<FieldChange>& changes, Builder& out) {
+  std::vector<const FieldChange*> inPlace;
+  for (const FieldChange& change : changes) {
     if (!change.before.isMissing()) inPlace.push_back(&change);
   }
   std::sort(inPlace.begin(), inPlace.end(), [](auto* a, auto* b) { return a->name.data() < b->name.data(); });
 
   // A field is a type byte, a terminated name and a value.
   const char* copied = before.data() + sizeof(uint32_t);
-  for (const Change* change : inPlace) {
+  for (const FieldChange* change : inPlace) {
     out.addEncoded({copied, change->name.data() - 1});
     writeField(change->name, *change, out);
     copied = change->name.data() + change->name.size() + 1 + change->before.encodedSize();
@@ -43,13 +43,13 @@ void writeOldFields(DocView before, const std::vector<Change>& changes, Builder&
 }
 
 // The letter under which a diff lists a change: deleted, updated, inserted or a sub-diff.
-char sectionOf(const Change& change) {
+char sectionOf(const FieldChange& change) {
   if (change.kind == Remove) return 'd';
   if (change.before.isMissing()) return 'i';
   return change.kind == Set || change.logWhole ? 'u' : 's';
 }
 
-void writeSubDiff(std::string_view name, const Change& change, Builder& out) {
+void writeSubDiff(std::string_view name, const FieldChange& change, Builder& out) {
   out.addObject("s" + std::string(name), [&] {
     writeDiff(change.before.type(), change.nested, out);
     if (change.kind != Append) return;
@@ -58,9 +58,9 @@ void writeSubDiff(std::string_view name, const Change& change, Builder& out) {
   });
 }
 
-void writeArrayDiff(const std::vector<Change>& changes, Builder& out) {
+void writeArrayDiff(const std::vector<FieldChange>& changes, Builder& out) {
   out.add("a", true);
-  for (const Change& change : changes) {
+  for (const FieldChange& change : changes) {
     if (change.kind == Truncate) {
       out.add("l", static_cast<int32_t>(change.position));
     } else if (sectionOf(change) == 's') {
@@ -71,28 +71,28 @@ void writeArrayDiff(const std::vector<Change>& changes, Builder& out) {
   }
 }
 
-void writeObjectDiff(const std::vector<Change>& changes, Builder& out) {
+void writeObjectDiff(const std::vector<FieldChange>& changes, Builder& out) {
   for (const char section : {'d', 'u', 'i'}) {
-    const auto belongs = [&](const Change& change) { return sectionOf(change) == section; };
+    const auto belongs = [&](const FieldChange& change) { return sectionOf(change) == section; };
     if (std::none_of(changes.begin(), changes.end(), belongs)) continue;
     out.addObject({&section, 1}, [&] {
-      for (const Change& change : changes) {
+      for (const FieldChange& change : changes) {
         if (!belongs(change)) continue;
         if (change.kind == Remove) out.add(change.name, false);
         writeField(change.name, change, out);
       }
     });
   }
-  for (const Change& change : changes) {
+  for (const FieldChange& change : changes) {
     if (sectionOf(change) == 's') writeSubDiff(change.name, change, out);
   }
 }
 
 }  // namespace
 
-void writeChanged(Value before, const std::vector<Change>& changes, Builder& out) {
+void writeChanged(Value before, const std::vector<FieldChange>& changes, Builder& out) {
   if (!before.isMissing()) writeOldFields(before.asDocument(), changes, out);
-  const auto isNew = [](const Change& change) { return change.before.isMissing(); };
+  const auto isNew = [](const FieldChange& change) { return change.before.isMissing(); };
   const auto firstNew = std::find_if(changes.begin(), changes.end(), isNew);
   if (!before.isArray()) {
     for (auto change = firstNew; change != changes.end(); ++change) {
@@ -107,7 +107,7 @@ void writeChanged(Value before, const std::vector<Change>& changes, Builder& out
   }
 }
 
-void writeDiff(Type container, const std::vector<Change>& changes, Builder& out) {
+void writeDiff(Type container, const std::vector<FieldChange>& changes, Builder& out) {
   if (container == Type::Array) {
     writeArrayDiff(changes, out);
   } else {
