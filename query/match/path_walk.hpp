@@ -13,7 +13,7 @@
 namespace mayfly {
 
 // What a path yields when it ends at an array.
-enum class LeafArray : uint8_t { ElementsThenWhole, Whole };
+enum class LeafArray : uint8_t { ElementsThenWhole, Elements, Whole };
 
 // Stops at the first value for which `test` is true.
 template <typename Test>
@@ -41,7 +41,7 @@ class PathWalk {
 
  private:
   bool anyAtLeaf(Value array) {
-    if (leaf_ == LeafArray::ElementsThenWhole) {
+    if (leaf_ != LeafArray::Whole) {
       size_t position = 0;
       for (const Value element : array.asArray()) {
         operation_.tick();
@@ -49,7 +49,7 @@ class PathWalk {
         ++position;
       }
     }
-    return test_(array);
+    return leaf_ != LeafArray::Elements && test_(array);
   }
 
   bool anyBelow(Value array, std::string_view path) {

@@ -25,7 +25,7 @@ struct Wording {
   std::string_view prefix;
   std::string_view whenFalse;
   std::string_view whenTrue;
-  LeafArray leaf = LeafArray::ElementsThenWhole;
+  LeafArray leaf = LeafArray::Elements;
   // If it takes only some types; in alphabetical order.
   std::span<const std::string_view> types;
 };
@@ -47,11 +47,10 @@ constexpr Wording kWordings[] = {
     {"$size", "array length was not equal to given size", "array length was equal to given size", Whole, kArrayTypes},
     {"$elemMatch", "array did not satisfy the child predicate", "array did satisfy the child predicate", Whole,
      kArrayTypes},
-    {"$regex", "regular expression did not match", "regular expression did match", ElementsThenWhole, kTextTypes},
-    {"$mod", "$mod did not evaluate to expected remainder", "$mod did evaluate to expected remainder",
-     ElementsThenWhole, kNumberTypes},
-    {"$bits", "bitwise operator failed to match", "bitwise operator matched successfully", ElementsThenWhole,
-     kBitTypes},
+    {"$regex", "regular expression did not match", "regular expression did match", Elements, kTextTypes},
+    {"$mod", "$mod did not evaluate to expected remainder", "$mod did evaluate to expected remainder", Elements,
+     kNumberTypes},
+    {"$bits", "bitwise operator failed to match", "bitwise operator matched successfully", Elements, kBitTypes},
     {"$", "comparison failed", "comparison succeeded"},
 };
 
@@ -107,6 +106,8 @@ class ConditionReader {
         Builder alone;
         alone.addObject(path, {{name, operand}, {"$options", name == "$regex" ? operators["$options"] : Value()}});
         all.push_back(evaluate({name, path, operand, Document(alone.finish())}));
+        // mongod quotes a $regex with everything beside it.
+        if (name == "$regex") all.back().written = Document::of({{path, operators}});
       }
     }
   }
@@ -230,17 +231,14 @@ class Reporter {
 
   // Nothing if the path reaches no field.
   std::optional<std::vector<Value>> consideredValues(std::string_view path, LeafArray leaf) const {
-    std::optional<std::vector<Value>> values;
-    PathWalk(Whole, *context_.operation, [&](Value value) {
-      if (value.isMissing()) return false;
-      if (!values) values.emplace();
-      if (leaf == Whole || !value.isArray()) {
-        values->push_back(value);
-      } else {
-        for (const Value element : value.asArray()) values->push_back(element);
-      }
+    const auto exists = [](Value value) { return !value.isMissing(); };
+    if (!PathWalk(Whole, *context_.operation, exists).anyIn(document_, path)) return std::nullopt;
+    std::vector<Value> values;
+    const auto collect = [&](Value value) {
+      if (exists(value)) values.push_back(value);
       return false;
-    }).anyIn(document_, path);
+    };
+    PathWalk(leaf, *context_.operation, collect).anyIn(document_, path);
     return values;
   }
 

@@ -29,6 +29,15 @@ std::string_view renameDestination(const ModifierSpec& spec) {
   return path;
 }
 
+// An insert or an upsert may have stored a top-level name that begins with `$`. An update may only remove that
+// field, or change something inside it.
+void checkWrittenNames(const std::vector<FieldChange>& changes) {
+  for (const FieldChange& change : changes) {
+    const bool changesInside = change.kind == FieldChange::Kind::Nested && !change.before.isMissing();
+    if (change.kind != FieldChange::Kind::Remove && !changesInside) checkStoredName(change.name);
+  }
+}
+
 class OperatorUpdate final : public Update {
  public:
   OperatorUpdate(DocView operators, ArrayFilters filters, QueryContext& context)
@@ -50,8 +59,9 @@ class OperatorUpdate final : public Update {
 
   UpdateResult apply(DocView before, std::optional<size_t> position) override {
     Arena arena;
-    const std::vector<FieldChange> changes = plan({context_, arena, before, position});
+    const std::vector<FieldChange> changes = planChanges(root_, {context_, arena, before, position});
     if (changes.empty()) return {};
+    checkWrittenNames(changes);
     Builder out;
     writeChanged(before, changes, out);
     const DocView after = out.finish();
@@ -67,7 +77,7 @@ class OperatorUpdate final : public Update {
     const Document seed = upsertSeed(filter, SeedFields::All, context_);
     Arena arena;
     Builder out;
-    writeChanged(seed.value(), plan({context_, arena, seed.view(), std::nullopt, true}), out);
+    writeChanged(seed.value(), planChanges(root_, {context_, arena, seed.view(), std::nullopt, true}), out);
     const DocView document = out.finish();
     checkStoredId(document["_id"]);
     return withIdFirst(document["_id"], document, true);
@@ -77,11 +87,14 @@ class OperatorUpdate final : public Update {
   void add(const UpdateOperator& known, const ModifierSpec& spec) {
     context_.operation->tick();
     checkUpdatePath(spec.path);
-    const bool renames = known.parse == parseRename;
-    // A conflict is reported before a bad operand.
-    UpdateNode& leaf = place(renames ? renameDestination(spec) : spec.path);
-    leaf.modifier = keep(known.parse(spec, context_));
-    if (renames) place(spec.path).modifier = keep(parseUnset(spec, context_));
+    if (known.parse != parseRename) {
+      const Modifier* modifier = keep(known.parse(spec, context_));
+      place(spec.path).modifier = modifier;
+      return;
+    }
+    UpdateNode& destination = place(renameDestination(spec));
+    destination.modifier = keep(parseRename(spec, context_));
+    place(spec.path).modifier = keep(parseUnset(spec, context_));
   }
 
   const Modifier* keep(ModifierPtr modifier) { return modifiers_.emplace_back(std::move(modifier)).get(); }
@@ -116,17 +129,6 @@ class OperatorUpdate final : public Update {
     if (found == filters_.end()) fail(ErrorCode::BadValue, "No array filter found for identifier '{}'", identifier);
     found->second.used = true;
     return found->second;
-  }
-
-  std::vector<FieldChange> plan(const UpdateRun& run) const {
-    context_.operation->tickBytes(run.document.size());
-    std::vector<FieldChange> changes = planChanges(root_, run);
-    for (const FieldChange& change : changes) {
-      // A field with such a name can have been inserted. It may be removed, or changed within.
-      const bool keepsOldName = change.kind == FieldChange::Kind::Nested && !change.before.isMissing();
-      if (change.kind != FieldChange::Kind::Remove && !keepsOldName) checkStoredName(change.name);
-    }
-    return changes;
   }
 
   QueryContext& context_;

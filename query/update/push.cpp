@@ -82,7 +82,7 @@ class Push final : public Modifier {
     const size_t at = insertionPoint(length);
     const size_t newLength = length + clauses_.each.count();
     const bool trims = clauses_.slice && clampedCount(*clauses_.slice, newLength) < newLength;
-    if (clauses_.sort || trims) return rebuild(old, at, run);
+    if ((clauses_.sort && newLength > 0) || trims) return rebuild(old, at, run);
     if (clauses_.each.empty()) return Edit::keep();
     // mongod logs the first push to an empty array as a new value.
     return at == length && length > 0 ? Edit::append(clauses_.each) : rebuild(old, at, run);

@@ -52,7 +52,6 @@ class Replacement final : public Update {
 
   Document buildUpsert(const Predicate& filter) override {
     const Document seed = upsertSeed(filter, SeedFields::OnlyId, context_);
-    checkStoredNames(replacement_);
     return replace(seed.view(), replacement_, true);
   }
 

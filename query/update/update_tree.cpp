@@ -237,6 +237,7 @@ void UpdateNode::merge(const UpdateNode& other) {
 }
 
 std::vector<FieldChange> planChanges(const UpdateNode& root, const UpdateRun& run) {
+  run.query.operation->tickBytes(run.document.size());
   auto change = Planner(run).visit(root, {.target = {run.document}});
   return change ? std::move(change->nested) : std::vector<FieldChange>();
 }

@@ -49,7 +49,7 @@ class Tuple final : public SchemaRule {
     out.addArray("details", [&] {
       forEachRefused(value, operation, [&](size_t position, Value item) {
         out.pushObject([&] {
-          out.add("itemIndex", static_cast<int32_t>(position));
+          out.add("itemIndex", static_cast<int64_t>(position));
           schemas_[position].addBrokenRules("details", item, operation, out);
         });
       });
