@@ -25,7 +25,7 @@ mayfly_module(server
 set_source_files_properties(config/version.cpp PROPERTIES COMPILE_DEFINITIONS MAYFLY_VERSION="${PROJECT_VERSION}")
 
 add_executable(mayfly server/main.cpp)
-target_link_libraries(mayfly PRIVATE mayfly_server spdlog::spdlog allocator)
+target_link_libraries(mayfly PRIVATE mayfly_server allocator)
 
 option(MAYFLY_TESTS "Build the unit tests and the benchmark's programs" OFF)
 if(MAYFLY_TESTS)

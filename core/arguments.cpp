@@ -101,7 +101,7 @@ void readArguments(std::string_view owner, DocView fields, std::initializer_list
         std::find_if(arguments.begin(), arguments.end(), [&](const Argument& a) { return a.name() == field.name; });
     const ArgumentName name{owner, field.name};
     if (argument == arguments.end()) {
-      if (tolerated != nullptr && tolerated(field.name)) continue;
+      if (tolerated != nullptr && (field.name == owner || tolerated(field.name))) continue;
       fail(ErrorCode::IDLUnknownField, "BSON field '{}' is an unknown field.", name.text());
     }
     if ((seen & bitOf(*argument)) != 0)

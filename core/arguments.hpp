@@ -111,7 +111,7 @@ Argument required(std::string_view name, T& target) {
   return Argument(name, target).required();
 }
 
-// Says which unlisted fields are somebody else's business.
+// Says which unlisted fields are somebody else's business. It implies a command, whose own name is passed over too.
 using FieldFilter = bool (*)(std::string_view name);
 inline bool anyField(std::string_view /*name*/) { return true; }
 

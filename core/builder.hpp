@@ -65,6 +65,7 @@ class Builder {
   ArrayView finishArray() { return ArrayView(finish()); }
 
   size_t size() const { return size_; }
+  size_t capacity() const { return capacity_; }
   Mark mark() const { return {size_, position_}; }
   void rewind(Mark mark) {
     size_ = mark.size;

@@ -6,7 +6,6 @@
 #include <exception>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "core/document.hpp"
 #include "core/error_codes.hpp"
@@ -22,15 +21,12 @@ class Error : public std::exception {
   const std::string& message() const { return message_; }
   // Further fields of the reply, such as `keyPattern` or `errInfo`; may be null.
   const Document& details() const { return details_; }
-  const std::vector<std::string>& labels() const { return labels_; }
-  void addLabel(std::string label) { labels_.push_back(std::move(label)); }
   const char* what() const noexcept override { return message_.c_str(); }
 
  private:
   ErrorCode code_;
   std::string message_;
   Document details_;
-  std::vector<std::string> labels_;
 };
 
 [[noreturn]] void throwFormatted(ErrorCode code, fmt::string_view format, fmt::format_args args);

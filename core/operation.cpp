@@ -31,7 +31,7 @@ void Operation::expectLongWork() {
 void Operation::checkInterrupt() const {
   if (const ErrorCode reason = killed_.load(); reason != ErrorCode::Ok) fail(reason, "operation was interrupted");
   if (deadline_ != Instant::never() && Instant::now() >= deadline_) {
-    fail(ErrorCode::MaxTimeMSExpired, "operation exceeded time limit");
+    fail(deadlineError_, "operation exceeded time limit");
   }
 }
 

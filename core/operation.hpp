@@ -50,7 +50,10 @@ class Operation {
   void park(Instant until);
   void sleepUntil(Instant until);
 
-  void setDeadline(Instant deadline) { deadline_ = deadline; }
+  void setDeadline(Instant deadline, ErrorCode whenPassed = ErrorCode::MaxTimeMSExpired) {
+    deadline_ = deadline;
+    deadlineError_ = whenPassed;
+  }
   Instant deadline() const { return deadline_; }
   Instant started() const { return started_; }
   void kill(ErrorCode reason);
@@ -69,6 +72,7 @@ class Operation {
   const Instant started_ = Instant::now();
   Instant sliceStarted_ = started_;
   Instant deadline_ = Instant::never();
+  ErrorCode deadlineError_ = ErrorCode::MaxTimeMSExpired;
   std::atomic<ErrorCode> killed_{ErrorCode::Ok};
 };
 

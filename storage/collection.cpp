@@ -15,6 +15,12 @@ RecordWrite::RecordWrite(const Schema& schema, RecordId id, Document oldVersion,
   }
 }
 
+int64_t Collection::indexBytes() const {
+  size_t bytes = 0;
+  for (const Index& index : indexes_) bytes += index.bytes();
+  return static_cast<int64_t>(bytes);
+}
+
 std::optional<RecordId> Collection::findById(Value id) const {
   std::string key;
   appendKey(key, id, schema_->collator.get());

@@ -37,6 +37,7 @@ class Collection : public RefCounted {
   // In the order of the schema's definitions.
   const std::vector<Index>& indexes() const { return indexes_; }
   int64_t dataBytes() const { return dataBytes_; }
+  int64_t indexBytes() const;
 
   std::optional<RecordId> findById(Value id) const;
   // Whether the record is still as the write found it.

@@ -7,9 +7,7 @@ constexpr size_t kReadableBytes = size_t{4} * 1024 * 1024;
 constexpr size_t kEmptyCollectionBytes = 4096;
 
 size_t footprint(const Collection& collection) {
-  size_t bytes = kEmptyCollectionBytes + static_cast<size_t>(collection.dataBytes());
-  for (const Index& index : collection.indexes()) bytes += index.bytes();
-  return bytes;
+  return kEmptyCollectionBytes + static_cast<size_t>(collection.dataBytes() + collection.indexBytes());
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ class Commit : public WriterLock {
 
   // With the changes added so far.
   const Snapshot& draft() const { return *draft_; }
-  bool isEmpty() const { return entry_->changes.empty(); }
+  bool isEmpty() const { return entry_->changes.empty() && entry_->endedSessions.empty(); }
 
   // The write is current and breaks no unique index.
   void add(const Ref<const Schema>& schema, RecordWrite& write);

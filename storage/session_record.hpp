@@ -8,6 +8,11 @@
 
 namespace mayfly {
 
+// The `uid` of a session that belongs to no user: the SHA-256 of an empty name.
+inline constexpr Value kAnonymousUserDigest(Type::Binary,
+                                            "\xe3\xb0\xc4\x42\x98\xfc\x1c\x14\x9a\xfb\xf4\xc8\x99\x6f\xb9\x24\x27\xae"
+                                            "\x41\xe4\x64\x9b\x93\x4c\xa4\x95\x99\x1b\x78\x52\xb8\x55");
+
 struct StatementResult {
   int32_t statement = 0;
   bool inserted = false;

@@ -27,8 +27,7 @@ struct Options {
 Options readOptions(DocView fields, FieldFilter tolerated) {
   Options o;
   readArguments("create", fields,
-                {Argument::ignored("create"),
-                 {"capped", o.capped},
+                {{"capped", o.capped},
                  Argument("size", o.size).atLeast(1).atMost(kLargestCap),
                  Argument("max", o.max).atMost(kMostCappedDocuments),
                  {"validator", o.validator},

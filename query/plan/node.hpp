@@ -40,6 +40,8 @@ class PlanNode {
     returned_ += found ? 1 : 0;
     return found;
   }
+  // Whether it is known, without trying, that no hit is left.
+  virtual bool isExhausted() const { return false; }
   virtual void suspend();
   // Adds the fields of this stage and those below it, under mongod's names.
   void explain(Builder& out, bool withCounts) const;

@@ -42,6 +42,7 @@ class Plan final : public RowSource {
   bool next(Row& row) override;
   bool next(Hit& hit) { return root_->next(hit); }
 
+  bool isExhausted() const { return root_->isExhausted(); }
   const PlanState& state() const { return state_; }
   // Adds the fields of the top stage.
   void explain(Builder& out, bool withCounts) const { root_->explain(out, withCounts); }

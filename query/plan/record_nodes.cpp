@@ -8,6 +8,7 @@ class Empty final : public PlanNode {
  public:
   explicit Empty(PlanState& plan) : PlanNode("EOF", plan) {}
   bool produce(Hit& /*hit*/) override { return false; }
+  bool isExhausted() const override { return true; }
 };
 
 class CollectionScan final : public PlanNode {
@@ -77,6 +78,8 @@ class IdLookup final : public PlanNode {
     hit = {*record, plan().collection->records().find(*record)};
     return examine(*hit.document, nullptr);
   }
+
+  bool isExhausted() const override { return id_.isMissing(); }
 
   void describe(Builder& out, bool /*withCounts*/) const override {
     out.add({{"keyPattern", "{ _id: 1 }"}, {"indexName", "_id_"}});

@@ -95,6 +95,8 @@ class Sort final : public PlanNode {
     return held != nullptr;
   }
 
+  bool isExhausted() const override { return sorted_ && sorter_.isDrained(); }
+
   void describe(Builder& out, bool /*withCounts*/) const override {
     out.add("sortPattern", sort_.spec());
     if (limit_) out.add("limitAmount", Value::narrowest(*limit_));
@@ -123,6 +125,8 @@ class Skip final : public PlanNode {
     return input().next(hit);
   }
 
+  bool isExhausted() const override { return input().isExhausted(); }
+
   void describe(Builder& out, bool /*withCounts*/) const override { out.add("skipAmount", Value::narrowest(count_)); }
 
  private:
@@ -139,6 +143,8 @@ class Limit final : public PlanNode {
     ++passed_;
     return true;
   }
+
+  bool isExhausted() const override { return passed_ == count_; }
 
   void describe(Builder& out, bool /*withCounts*/) const override { out.add("limitAmount", Value::narrowest(count_)); }
 

@@ -43,6 +43,7 @@ class Sorter {
 
   // After sort(): each payload in order, then null.
   Payload* next() { return position_ < entries_.size() ? &entries_[position_++].payload : nullptr; }
+  bool isDrained() const { return position_ == entries_.size(); }
   size_t size() const { return entries_.size(); }
 
  private:

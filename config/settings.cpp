@@ -1,0 +1,94 @@
+#include "config/settings.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "config/version.hpp"
+
+namespace mayfly {
+namespace {
+
+struct Setting {
+  std::string_view flag;
+  std::string_view variable;
+  std::variant<bool Settings::*, uint16_t Settings::*, uint32_t Settings::*, std::string Settings::*,
+               std::vector<std::string> Settings::*>
+      member;
+  std::string_view help;
+};
+
+constexpr Setting kSettings[] = {
+    {"port", "MAYFLY_PORT", &Settings::port, "Port to listen on; 0 picks a free one"},
+    {"bind_ip", "MAYFLY_BIND_IP", &Settings::bindIp, "Addresses or host names to listen on, separated by commas"},
+    {"bind_ip_all", "MAYFLY_BIND_IP_ALL", &Settings::bindIpAll, "Listen on every IPv4 and IPv6 address"},
+    {"replSet", "MAYFLY_REPL_SET", &Settings::replSet, "Be a member of this replica set, and wait for replSetInitiate"},
+    {"standalone", "MAYFLY_STANDALONE", &Settings::standalone,
+     "Present as a standalone server, for remapped container ports"},
+    {"oplogSize", "MAYFLY_OPLOG_SIZE", &Settings::oplogSizeMegabytes,
+     "Megabytes of history for change streams and snapshot reads"},
+    {"maxConns", "MAYFLY_MAX_CONNS", &Settings::maxConnections, "Most connections open at once"},
+    {"setParameter", "MAYFLY_SET_PARAMETER", &Settings::parameters,
+     "Set a server parameter, as name=value; may be repeated"},
+};
+
+std::string folded(std::string_view name) {
+  std::string letters;
+  for (const unsigned char c : name) {
+    if (c != '-' && c != '_') letters += static_cast<char>(std::tolower(c));
+  }
+  return letters;
+}
+
+// CLI11 can overlook case and '_' in a name, but not '-'.
+std::string withTableSpelling(const std::string& argument) {
+  if (!argument.starts_with("--")) return argument;
+  const size_t nameEnd = std::min(argument.find('='), argument.size());
+  for (const Setting& setting : kSettings) {
+    if (folded(setting.flag) == folded(argument.substr(0, nameEnd)))
+      return fmt::format("--{}{}", setting.flag, argument.substr(nameEnd));
+  }
+  return argument;
+}
+
+void declare(CLI::App& app, const Setting& setting, Settings& settings) {
+  const std::string flag = fmt::format("--{}", setting.flag);
+  const std::string help(setting.help);
+  const auto add = [&]<typename T>(T Settings::* member) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return app.add_flag(flag, settings.*member, help);
+    } else if constexpr (std::is_same_v<T, uint32_t>) {
+      return app.add_option(flag, settings.*member, help)
+          ->capture_default_str()
+          ->check(CLI::Range(1, 1 << 30).description(""));
+    } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+      return app.add_option(flag, settings.*member, help)->allow_extra_args(false);
+    } else {
+      return app.add_option(flag, settings.*member, help)->capture_default_str();
+    }
+  };
+  std::visit(add, setting.member)->envname(std::string(setting.variable));
+}
+
+}  // namespace
+
+std::variant<Settings, int> readSettings(int argc, const char* const* argv) {
+  Settings settings;
+  settings.commandLine.assign(argv, argv + argc);
+  CLI::App app("Mayfly: an in-memory server that speaks MongoDB's wire protocol", "mayfly");
+  // Launchers look for mongod's first line.
+  app.set_version_flag("--version", fmt::format("db version v{}\nMayfly {}", kMongoVersion, mayflyVersion()));
+  for (const Setting& setting : kSettings) declare(app, setting, settings);
+  app.get_option("--standalone")->excludes("--replSet");
+
+  std::vector<std::string> reversed;
+  for (int i = argc - 1; i > 0; --i) reversed.push_back(withTableSpelling(argv[i]));
+  try {
+    app.parse(reversed);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return settings;
+}
+
+}  // namespace mayfly

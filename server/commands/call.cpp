@@ -1,0 +1,71 @@
+#include "server/commands/call.hpp"
+
+#include "query/expression/expression.hpp"
+
+namespace mayfly {
+
+void Call::read(std::initializer_list<Argument> arguments) const {
+  const std::string_view name = body.first().name;
+  readArguments(name, body, arguments, Envelope::hasField);
+  for (const DocumentSequence& sequence : request.sequences) {
+    if (std::none_of(arguments.begin(), arguments.end(),
+                     [&](const Argument& known) { return known.name() == sequence.name; })) {
+      fail(ErrorCode::IDLUnknownField, "BSON field '{}.{}' is an unknown field.", name, sequence.name);
+    }
+  }
+}
+
+std::vector<DocView> Call::documents(std::string_view field, std::optional<ArrayView> inBody) const {
+  for (const DocumentSequence& sequence : request.sequences) {
+    if (sequence.name == field) return sequence.documents;
+  }
+  const ArgumentName name{body.first().name, field};
+  if (!inBody) failMissing(name);
+  std::vector<DocView> all;
+  for (const Value element : *inBody) readArgument(name, element, all.emplace_back());
+  return all;
+}
+
+Namespace Call::ns() const {
+  const Value name = body.first().value;
+  if (!name.isString()) fail(ErrorCode::InvalidNamespace, "collection name has invalid type {}", typeName(name.type()));
+  return Namespace::checked(database, name.asString());
+}
+
+Ref<const Snapshot> Call::readSnapshot() {
+  using Level = ReadConcern::Level;
+  if (Transaction* open = transaction()) return open->snapshot();
+  const ReadConcern& concern = envelope.readConcern;
+  if (concern.atClusterTime) return node.pastSnapshots.at(operation, *(atClusterTime = concern.atClusterTime));
+  if (concern.level != Level::Snapshot)
+    return concern.level == Level::Majority ? node.engine.committed() : node.engine.latest();
+  auto snapshot = node.engine.committed();
+  atClusterTime = snapshot->position.timestamp;
+  node.pastSnapshots.remember(snapshot);
+  return snapshot;
+}
+
+WriteTarget Call::writeTarget(Namespace target) {
+  if (transaction() != nullptr &&
+      (target.isSystem() || target.database() == "config" || target.database() == "local")) {
+    fail(target.isSystem() ? ErrorCode{50791} : ErrorCode::OperationNotSupportedInTransaction,
+         "Cannot write to {} within a transaction.", target.text());
+  }
+  return {workspace(), operation, node.engine.clock(), std::move(target)};
+}
+
+void Call::prepare(QueryContext& context, const Collection* collection, std::optional<DocView> collation,
+                   DocView let) const {
+  context.collator = resolveCollation(collation, collection);
+  context.clock = &node.engine.clock();
+  context.clusterTime = node.engine.clock().now();
+  if (!let.empty()) bindLetVariables(let, context);
+}
+
+Value checkedHint(Value hint) {
+  if (!hint.isMissing() && !hint.isString() && !hint.isObject())
+    fail(ErrorCode::FailedToParse, "Hint must be a string or an object");
+  return hint;
+}
+
+}  // namespace mayfly

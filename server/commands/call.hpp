@@ -1,0 +1,76 @@
+// Call: one command on its way from the gate to its reply. Belongs to that command's operation.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/arguments.hpp"
+#include "query/write/write_target.hpp"
+#include "server/commands/command.hpp"
+#include "server/commands/envelope.hpp"
+#include "server/commands/gate.hpp"
+#include "server/node.hpp"
+#include "storage/live_workspace.hpp"
+
+namespace mayfly {
+
+enum class Verbosity : uint8_t { QueryPlanner, ExecutionStats, AllPlansExecution };
+
+struct Call {
+  Call(Node& server, Client& sender, Operation& running, const Invocation& invocation, Builder& out)
+      : node(server),
+        client(sender),
+        operation(running),
+        request(invocation),
+        body(invocation.body),
+        reply(out),
+        live(server.engine) {}
+
+  // Reads the command's own fields, and refuses any that neither they nor the envelope know.
+  void read(std::initializer_list<Argument> arguments) const;
+  // The documents of a field that was given as `inBody`, or else as a document sequence. Throws if it is neither.
+  std::vector<DocView> documents(std::string_view field, std::optional<ArrayView> inBody) const;
+  // The collection that the command's first field names.
+  Namespace ns() const;
+
+  bool isRetryableWrite() const { return envelope.txnNumber && !envelope.inTransaction(); }
+  // Null outside a transaction.
+  Transaction* transaction() const { return session ? session->state().transaction.get() : nullptr; }
+  // The data that the read concern, or the transaction, asks for.
+  Ref<const Snapshot> readSnapshot();
+  Workspace& workspace() { return transaction() != nullptr ? static_cast<Workspace&>(*transaction()) : live; }
+  WriteTarget writeTarget(Namespace target);
+  // Sets a context's collation and variables. `collection` may be null.
+  void prepare(QueryContext& context, const Collection* collection, std::optional<DocView> collation,
+               DocView let = {}) const;
+
+  Node& node;
+  Client& client;
+  Operation& operation;
+  const Invocation& request;
+  DocView body;
+  Builder& reply;
+
+  const Command* command = nullptr;
+  Envelope envelope;
+  std::string_view database;
+  // Held if the command has a `txnNumber`.
+  std::optional<Sessions::Lease> session;
+  LiveWorkspace live;
+  // Set while the command is being explained rather than run.
+  std::optional<Verbosity> explain;
+
+  // What the handler tells the gate.
+  std::optional<Timestamp> atClusterTime;
+  bool hadWriteError = false;
+  bool readsChangeStream = false;
+  // An array from a fail point, which replaces the labels that the error would have.
+  Document injectedLabels;
+  // The command whose reply follows unasked, in an exhaust stream.
+  Document streamCommand;
+};
+
+// Throws unless it is absent, an index's name or a key pattern.
+Value checkedHint(Value hint);
+
+}  // namespace mayfly

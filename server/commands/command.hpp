@@ -1,0 +1,71 @@
+// The command table. A command's properties sit in its one row; dispatch and `listCommands` read them there.
+// Each family of commands is a source file that ends with its rows. Constant, and usable on any thread.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace mayfly {
+
+struct Call;
+
+enum CommandFlag : uint16_t {
+  kAdminOnly = 1U << 0,
+  kTestOnly = 1U << 1,
+  // May arrive as an OP_QUERY.
+  kHandshake = 1U << 2,
+  // In version 1 of the Stable API.
+  kStable = 1U << 3,
+  // Needs a member that has data, and stops if its client hangs up.
+  kReads = 1U << 4,
+  // Needs the primary, and takes a write concern.
+  kWrites = 1U << 5,
+  kMayWrite = 1U << 6,  // takes a write concern without always needing it
+  kAnyReadConcern = 1U << 7,
+  kSnapshotReads = 1U << 8,
+  kRetryable = 1U << 9,
+  kInTransactions = 1U << 10,
+  kEndsTransaction = 1U << 11,
+  // Reads OP_MSG document sequences itself. For other commands they are folded into the body.
+  kTakesSequences = 1U << 12,
+  kExplainable = 1U << 13,
+  // `maxTimeMS` is how long to wait for data, not a limit.
+  kAwaitsData = 1U << 14,
+};
+
+struct Command {
+  std::string_view name;
+  // Adds the reply's fields apart from `ok`, or throws Error.
+  void (*run)(Call&);
+  uint32_t flags = 0;
+
+  bool has(uint32_t anyOf) const { return (flags & anyOf) != 0; }
+};
+
+using Commands = std::span<const Command>;
+
+// Null if there is none.
+const Command* findCommand(std::string_view name);
+// In order of name.
+std::vector<const Command*> allCommands();
+
+Commands aggregateCommands();
+Commands bulkWriteCommands();
+Commands catalogCommands();
+Commands concernCommands();
+Commands cursorCommands();
+Commands explainCommands();
+Commands helloCommands();
+Commands informationCommands();
+Commands listingCommands();
+Commands operationCommands();
+Commands parameterCommands();
+Commands readCommands();
+Commands replicaSetCommands();
+Commands sessionCommands();
+Commands statisticsCommands();
+Commands writeCommands();
+
+}  // namespace mayfly

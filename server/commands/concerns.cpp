@@ -1,0 +1,196 @@
+#include "server/commands/concerns.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/text.hpp"
+#include "query/write/modify.hpp"
+#include "server/commands/call.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr int64_t kMostMembers = 50;
+// In config.settings, where mongod keeps them too.
+constexpr std::string_view kDefaultsId = "ReadWriteConcernDefaults";
+
+size_t choose(std::string_view field, std::string_view given, std::initializer_list<std::string_view> choices) {
+  const auto* found = std::find(choices.begin(), choices.end(), given);
+  if (found == choices.end())
+    fail(ErrorCode::BadValue, "Enumeration value '{}' for field '{}' is not a valid value.", given, field);
+  return found - choices.begin();
+}
+
+void checkProvenance(std::optional<std::string_view> given) {
+  if (given)
+    choose("provenance", *given,
+           {"clientSupplied", "implicitDefault", "customDefault", "getLastErrorDefaults", "internalWriteDefault"});
+}
+
+void checkW(Value w) {
+  if (w.isNumber()) {
+    if (w.isNan() || w.toInt64() < 0 || w.toInt64() > kMostMembers) {
+      fail(ErrorCode::FailedToParse, "w has to be a non-negative number and not greater than {}; found: {}",
+           kMostMembers, describe(w));
+    }
+  } else if (w.isObject()) {
+    if (w.asDocument().empty()) fail(ErrorCode::FailedToParse, "tagged write concern requires tags");
+    for (const Field& tag : w.asDocument()) {
+      if (!tag.value.isNumber())
+        fail(ErrorCode::FailedToParse, "tags must be a single level document with only number values; found: {}",
+             describe(w));
+    }
+  } else if (!w.isString() && !w.isNullish()) {
+    fail(ErrorCode::FailedToParse, "w has to be a number, string, or object; found: {}", typeName(w.type()));
+  }
+}
+
+void addDefaults(Call& call, bool inMemory) {
+  const auto snapshot = call.node.engine.latest();
+  const DocView stored = storedDefaultConcerns(*snapshot);
+  const Value read = stored["defaultReadConcern"];
+  const Value write = stored["defaultWriteConcern"];
+  Builder& reply = call.reply;
+  read.isMissing() ? reply.addObject("defaultReadConcern", {{"level", "local"}})
+                   : reply.add("defaultReadConcern", read);
+  write.isMissing() ? reply.addObject("defaultWriteConcern", {{"w", "majority"}, {"wtimeout", 0}})
+                    : reply.add("defaultWriteConcern", write);
+  reply.add({{"updateOpTime", stored["updateOpTime"]},
+             {"updateWallClockTime", stored["updateWallClockTime"]},
+             {"defaultWriteConcernSource", write.isMissing() ? "implicit" : "global"},
+             {"defaultReadConcernSource", read.isMissing() ? "implicit" : "global"},
+             {"inMemory", inMemory ? Value(true) : Value()},
+             {"localUpdateWallClockTime", wallClockNow()}});
+}
+
+void getDefaultRWConcern(Call& call) {
+  bool inMemory = false;
+  call.read({{"inMemory", inMemory}});
+  addDefaults(call, inMemory);
+}
+
+void checkDefaultRead(DocView spec) {
+  using Level = ReadConcern::Level;
+  const ReadConcern concern(spec);
+  if (concern.level == Level::Snapshot || concern.level == Level::Linearizable || concern.afterClusterTime) {
+    fail(ErrorCode::BadValue, "{} is not suitable for the default read concern", describe(spec));
+  }
+}
+
+void addDefaultWrite(Builder& out, DocView spec) {
+  const WriteConcern concern(spec);
+  if (concern.w.isNullish() || (concern.w.isNumber() && concern.w.toInt64() == 0)) {
+    fail(ErrorCode::BadValue, "{} is not suitable for the default write concern", describe(spec));
+  }
+  if (const auto error = concern.shortfall(); error && !concern.w.isNumber()) throw Error(*error);
+  out.addObject("defaultWriteConcern", {{"w", concern.w.isNumber() ? Value::narrowest(concern.w.toInt64()) : concern.w},
+                                        {"j", concern.journal ? Value(concern.journal->on) : Value()},
+                                        {"wtimeout", Value::narrowest(concern.timeoutMillis)}});
+}
+
+void setDefaultRWConcern(Call& call) {
+  std::optional<DocView> read;
+  std::optional<DocView> write;
+  call.read({{"defaultReadConcern", read}, {"defaultWriteConcern", write}});
+  if (!read && !write)
+    fail(ErrorCode::BadValue,
+         R"(At least one of the "defaultReadConcern" or "defaultWriteConcern" fields must be present)");
+  if (read) checkDefaultRead(*read);
+  if (write && write->empty() && storedDefaultConcerns(*call.node.engine.latest()).has("defaultWriteConcern")) {
+    fail(ErrorCode::IllegalOperation, "The global default write concern cannot be unset once it is set.");
+  }
+  Builder change;
+  change.addObject("$set", [&] {
+    if (read && !read->empty()) change.add("defaultReadConcern", *read);
+    if (write && !write->empty()) addDefaultWrite(change, *write);
+    change.add({{"updateOpTime", call.node.engine.clock().now()}, {"updateWallClockTime", wallClockNow()}});
+  });
+  if (read && read->empty()) change.addObject("$unset", {{"defaultReadConcern", true}});
+
+  QueryContext context(call.operation);
+  const Document byId = Document::of({{"_id", kDefaultsId}});
+  const PredicatePtr filter = parseFilter(byId.view(), context);
+  const auto update = Update::parse({change.finish()}, context);
+  const WriteTarget target = call.writeTarget({"config", "settings"});
+  modifyDocuments(target, {.query = {target.ns, filter.get()}, .update = update.get(), .upsert = true}, context);
+  addDefaults(call, false);
+}
+
+constexpr Command kCommands[] = {
+    {"getDefaultRWConcern", getDefaultRWConcern, kAdminOnly},
+    {"setDefaultRWConcern", setDefaultRWConcern, kAdminOnly | kWrites},
+};
+
+}  // namespace
+
+ReadConcern::ReadConcern(DocView spec) {
+  std::optional<std::string_view> name;
+  std::optional<std::string_view> provenance;
+  readArguments("readConcern", spec,
+                {Argument("level", name).notNull(),
+                 Argument("afterClusterTime", afterClusterTime).notNull(),
+                 Argument("atClusterTime", atClusterTime).notNull(),
+                 {"provenance", provenance},
+                 Argument::unsupported("afterOpTime")});
+  checkProvenance(provenance);
+  if (name)
+    level = static_cast<Level>(
+        choose("readConcern.level", *name, {"local", "available", "majority", "linearizable", "snapshot"}));
+  if (afterClusterTime && atClusterTime)
+    fail(ErrorCode::InvalidOptions, "Specifying both afterClusterTime and atClusterTime is not allowed");
+  if (afterClusterTime && (level == Level::Available || level == Level::Linearizable)) {
+    fail(ErrorCode::InvalidOptions,
+         "afterClusterTime field can be set only if level is equal to majority, local, or snapshot");
+  }
+  if (atClusterTime && level != Level::Snapshot)
+    fail(ErrorCode::InvalidOptions, "atClusterTime field can be set only if level is equal to snapshot");
+  if (afterClusterTime == Timestamp{} || atClusterTime == Timestamp{})
+    fail(ErrorCode::InvalidOptions, "a read concern's cluster time cannot be a null timestamp");
+}
+
+WriteConcern::WriteConcern(DocView spec) {
+  Value timeout;
+  Flag fsync;
+  std::optional<std::string_view> provenance;
+  readArguments("WriteConcernOptions", spec,
+                {{"w", w},
+                 {"j", journal},
+                 {"wtimeout", timeout},
+                 {"fsync", fsync},
+                 {"provenance", provenance},
+                 Argument::ignored("getLastError"),
+                 Argument::ignored("wElectionId"),
+                 Argument::ignored("wOpTime")});
+  checkProvenance(provenance);
+  checkW(w);
+  if (timeout.isNumber()) timeoutMillis = timeout.toInt64();
+  if (timeoutMillis > std::numeric_limits<int32_t>::max())
+    fail(ErrorCode::FailedToParse, "wtimeout must be a 32-bit integer");
+  if (fsync && journal.value_or(Flag{})) fail(ErrorCode::FailedToParse, "fsync and j options cannot be used together");
+}
+
+std::optional<Error> WriteConcern::shortfall() const {
+  if (w.isMissing() || (w.isNumber() && w.toInt64() <= 1) || (w.isString() && w.asString() == "majority"))
+    return std::nullopt;
+  Builder details;
+  details.addObject("errInfo", [&] {
+    details.addObject("writeConcern",
+                      {{"w", w}, {"wtimeout", Value::narrowest(timeoutMillis)}, {"provenance", "clientSupplied"}});
+  });
+  if (w.isNumber())
+    return Error(ErrorCode::UnsatisfiableWriteConcern, "Not enough data-bearing nodes", Document(details.finish()));
+  const std::string mode = w.isString() ? std::string(w.asString()) : describe(w);
+  return Error(w.isObject() ? ErrorCode::NoSuchKey : ErrorCode::UnknownReplWriteConcern,
+               fmt::format("No write concern mode named '{}' found in replica set configuration", mode),
+               Document(details.finish()));
+}
+
+DocView storedDefaultConcerns(const Snapshot& snapshot) {
+  const Collection* settings = snapshot.find({"config", "settings"});
+  const auto record = settings != nullptr ? settings->findById(kDefaultsId) : std::nullopt;
+  return record ? settings->records().find(*record)->view() : DocView();
+}
+
+Commands concernCommands() { return kCommands; }
+
+}  // namespace mayfly

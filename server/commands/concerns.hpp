@@ -1,0 +1,40 @@
+// Read and write concerns, checked as mongod checks them. Plain values that view the request.
+#pragma once
+
+#include <optional>
+
+#include "core/arguments.hpp"
+#include "core/error.hpp"
+
+namespace mayfly {
+
+class Snapshot;
+
+struct ReadConcern {
+  enum class Level : uint8_t { Local, Available, Majority, Linearizable, Snapshot };
+
+  ReadConcern() = default;
+  explicit ReadConcern(DocView spec);
+  bool isEmpty() const { return !level && !afterClusterTime && !atClusterTime; }
+  bool isLocal() const { return level.value_or(Level::Local) == Level::Local; }
+
+  std::optional<Level> level;
+  std::optional<Timestamp> afterClusterTime;
+  std::optional<Timestamp> atClusterTime;
+};
+
+struct WriteConcern {
+  explicit WriteConcern(DocView spec);
+  // Why a set of one member cannot satisfy it, as the reply's `writeConcernError`.
+  std::optional<Error> shortfall() const;
+
+  // A number, a mode's name or a document of tags; missing for the default.
+  Value w;
+  std::optional<Flag> journal;
+  int64_t timeoutMillis = 0;
+};
+
+// What `setDefaultRWConcern` has stored; empty if nothing.
+DocView storedDefaultConcerns(const Snapshot& snapshot);
+
+}  // namespace mayfly

@@ -1,0 +1,103 @@
+// getMore and killCursors.
+#include "server/commands/call.hpp"
+#include "server/commands/faults.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr int64_t kDefaultAwaitMillis = 1000;
+
+int64_t cursorId(ArgumentName name, Value value) {
+  if (!value.is(Type::Int64)) failWrongType(name, value, "long");
+  return value.asInt64();
+}
+
+void checkOwner(const Call& call, int64_t id, const Cursor& cursor, const Namespace& ns) {
+  const Envelope& envelope = call.envelope;
+  if (ns != cursor.ns) {
+    fail(ErrorCode::Unauthorized, "Requested getMore on namespace '{}', but cursor belongs to a different namespace {}",
+         ns.text(), cursor.ns.text());
+  }
+  if (envelope.session != cursor.session) {
+    const int32_t mismatch = envelope.session ? 50738 : 50737;
+    fail(ErrorCode{cursor.session ? mismatch : 50736},
+         "Cannot run getMore on cursor {} in another session than the one that created it", id);
+  }
+  if (envelope.txnNumber != cursor.txnNumber) {
+    const int32_t mismatch = envelope.txnNumber ? 50741 : 50740;
+    fail(ErrorCode{cursor.txnNumber ? mismatch : 50739},
+         "Cannot run getMore on cursor {} in another transaction than the one that created it", id);
+  }
+  if (envelope.api != cursor.api)
+    fail(ErrorCode::APIMismatchError,
+         "API parameter mismatch: getMore must use the parameters of the command that created the cursor");
+  if (envelope.maxTimeMillis && !cursor.awaitsData)
+    fail(ErrorCode::BadValue, "cannot set maxTimeMS on getMore command for a non-awaitData cursor");
+}
+
+// True if the cursor stays open.
+bool addNextBatch(Call& call, int64_t id, Cursor& cursor, std::optional<int64_t> batchSize) {
+  const Instant started = Instant::now();
+  call.readsChangeStream = cursor.isChangeStream;
+  injectGetMoreFault(call);
+  if (cursor.microsLeft) limitTime(call, {started.micros + *cursor.microsLeft});
+  call.operation.checkInterrupt();
+  cursor.resume(call.operation, call.workspace().snapshot());
+  std::optional<Instant> until;
+  if (cursor.awaitsData) until = started.plusMillis(call.envelope.maxTimeMillis.value_or(kDefaultAwaitMillis));
+
+  bool staysOpen = false;
+  call.reply.addObject("cursor", [&] {
+    staysOpen = cursor.addBatch(call.reply, "nextBatch", batchSize, until);
+    call.reply.add({{"id", staysOpen ? id : 0}, {"ns", cursor.ns.text()}});
+    if (cursor.atClusterTime) call.reply.add("atClusterTime", *cursor.atClusterTime);
+  });
+  if (cursor.microsLeft) *cursor.microsLeft -= Instant::now().microsSince(started);
+  cursor.suspend();
+  return staysOpen;
+}
+
+void getMore(Call& call) {
+  call.node.counters.getMores.add();
+  const Value first = call.body.first().value;
+  if (first.isNullish()) failMissing({"getMore", "getMore"});
+  const int64_t id = cursorId({"getMore", "getMore"}, first);
+  std::string_view collection;
+  int64_t batchSize = 0;
+  call.read({required("collection", collection), Argument("batchSize", batchSize).atLeast(0),
+             Argument::ignored<int64_t>("term"), Argument::ignored("lastKnownCommittedOpTime")});
+  const Namespace ns = Namespace::checked(call.database, collection);
+
+  Cursors::Lease lease(call.node.cursors, id, call.operation);
+  // Somebody else's getMore does not harm the cursor.
+  lease.keep(true);
+  checkOwner(call, id, *lease, ns);
+  lease.keep(false);
+  const bool staysOpen = addNextBatch(call, id, *lease, batchSize > 0 ? std::optional(batchSize) : std::nullopt);
+  lease.keep(staysOpen);
+  if (staysOpen && call.request.framing.allowsExhaust) call.streamCommand = Document(call.body);
+}
+
+void killCursors(Call& call) {
+  call.ns();
+  ArrayView ids;
+  call.read({required("cursors", ids)});
+  for (const Value id : ids) cursorId({"killCursors", "cursors"}, id);
+  std::vector<int64_t> killed;
+  std::vector<int64_t> notFound;
+  for (const Value id : ids) (call.node.cursors.kill(id.asInt64()) ? killed : notFound).push_back(id.asInt64());
+  call.reply.addArrayOf("cursorsKilled", killed);
+  call.reply.addArrayOf("cursorsNotFound", notFound);
+  call.reply.add({{"cursorsAlive", ArrayView()}, {"cursorsUnknown", ArrayView()}});
+}
+
+constexpr Command kCommands[] = {
+    {"getMore", getMore, kStable | kReads | kInTransactions | kAwaitsData},
+    {"killCursors", killCursors, kStable | kInTransactions},
+};
+
+}  // namespace
+
+Commands cursorCommands() { return kCommands; }
+
+}  // namespace mayfly

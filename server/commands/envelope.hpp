@@ -1,0 +1,36 @@
+// The fields that any command may carry beside its own. A plain value that views the request.
+#pragma once
+
+#include <optional>
+
+#include "server/commands/concerns.hpp"
+#include "server/state/cursor.hpp"
+
+namespace mayfly {
+
+struct Envelope {
+  // Checks each field, and that the session's fields fit together.
+  void read(DocView body);
+  static bool hasField(std::string_view name);
+
+  bool inTransaction() const { return autocommit.has_value(); }
+
+  std::optional<std::string_view> database;
+  std::optional<Uuid> session;
+  std::optional<int64_t> txnNumber;
+  // False if present.
+  std::optional<bool> autocommit;
+  // True if present.
+  std::optional<bool> startTransaction;
+  std::optional<Timestamp> clusterTime;
+  ReadConcern readConcern;
+  std::optional<WriteConcern> writeConcern;
+  // 0 for no limit.
+  std::optional<int64_t> maxTimeMillis;
+  ApiParameters api;
+};
+
+// From {id: UUID}.
+Uuid parseSessionId(DocView lsid);
+
+}  // namespace mayfly

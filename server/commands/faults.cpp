@@ -1,0 +1,101 @@
+#include "server/commands/faults.hpp"
+
+#include "core/field_path.hpp"
+#include "core/text.hpp"
+#include "server/commands/call.hpp"
+
+namespace mayfly {
+namespace {
+
+bool isOtherThan(Value wanted, std::string_view actual) { return wanted.isString() && wanted.asString() != actual; }
+
+bool selects(DocView data, const Call& call) {
+  if (call.command->name == "configureFailPoint") return false;
+  // The handshake names its application in the very command that is being judged.
+  const Value announced = valueAtPath(call.body, "client.application.name");
+  const std::string_view appName =
+      call.client.appName().empty() && announced.isString() ? announced.asString() : call.client.appName();
+  const Value target = call.command->has(kAwaitsData) ? call.body["collection"] : call.body.first().value;
+  if (isOtherThan(data["appName"], appName) ||
+      isOtherThan(data["threadName"], fmt::format("conn{}", call.client.id())) ||
+      isOtherThan(data["namespace"],
+                  target.isString() ? Namespace(call.database, target.asString()).text() : call.database)) {
+    return false;
+  }
+  if (data["failAllCommands"].isTruthy()) return true;
+  const Value names = data["failCommands"];
+  for (const Value name : names.isArray() ? names.asArray() : ArrayView()) {
+    // Spellings of one command differ only in case.
+    if (name.isString() && equalIgnoringCase(name.asString(), call.command->name)) return true;
+  }
+  return false;
+}
+
+void takeLabels(Call& call, DocView data) {
+  if (const Value labels = data["errorLabels"]; labels.isArray()) call.injectedLabels = Document(labels.asDocument());
+}
+
+ErrorCode codeOf(Value number, ErrorCode otherwise) {
+  return number.isNumber() ? static_cast<ErrorCode>(number.toInt64()) : otherwise;
+}
+
+}  // namespace
+
+void injectCommandFault(Call& call) {
+  if (!call.node.failPoints.failCommand.isOn()) return;
+  const Document data = call.node.failPoints.failCommand.fire([&](DocView given) {
+    return (given["closeConnection"].isTruthy() || given["blockConnection"].isTruthy() || given.has("errorCode")) &&
+           selects(given, call);
+  });
+  if (data["blockConnection"].isTruthy()) {
+    const Value millis = data["blockTimeMS"];
+    if (!millis.isNumber() || millis.toInt64() < 0)
+      fail(ErrorCode::InvalidOptions, "must specify a non-negative 'blockTimeMS' when 'blockConnection' is true");
+    call.operation.sleepUntil(Instant::now().plusMillis(millis.toInt64()));
+  }
+  if (data["closeConnection"].isTruthy()) throw HangUp();
+  if (!data["errorCode"].isNumber()) return;
+  takeLabels(call, data.view());
+  const Value pipeline = call.body["pipeline"];
+  call.readsChangeStream = pipeline.isArray() && !valueAtPath(pipeline.asDocument(), "0.$changeStream").isMissing();
+  const Value extra = data["errorExtraInfo"];
+  throw Error(codeOf(data["errorCode"], ErrorCode::UnknownError), "Failing command via 'failCommand' failpoint",
+              extra.isObject() ? Document(extra.asDocument()) : Document());
+}
+
+Document injectWriteConcernError(Call& call) {
+  if (!call.node.failPoints.failCommand.isOn()) return {};
+  const Document data = call.node.failPoints.failCommand.fire(
+      [&](DocView given) { return given["writeConcernError"].isObject() && selects(given, call); });
+  if (!data) return {};
+  takeLabels(call, data.view());
+  return Document(data["writeConcernError"].asDocument());
+}
+
+void injectGetMoreFault(Call& call) {
+  const Document data = call.node.failPoints.failGetMoreAfterCursorCheckout.fire();
+  if (!data) return;
+  if (data["closeConnection"].isTruthy()) throw HangUp();
+  fail(codeOf(data["errorCode"], ErrorCode::InternalError), "Hit the 'failGetMoreAfterCursorCheckout' failpoint");
+}
+
+void limitTime(Call& call, Instant deadline) {
+  FailPoints& failPoints = call.node.failPoints;
+  if (!failPoints.maxTimeNeverTimeOut.fire())
+    call.operation.setDeadline(failPoints.maxTimeAlwaysTimeOut.fire() ? Instant{} : deadline);
+}
+
+WriteOutcome FaultyWorkspace::write(Operation& operation, const Ref<const Schema>& schema,
+                                    std::span<RecordWrite> writes, std::span<const StatementResult> results) {
+  const Document data = failPoint_.fire();
+  const bool hangsUp = data && (data["closeConnection"].isMissing() || data["closeConnection"].isTruthy());
+  if (const Value code = data["failBeforeCommitExceptionCode"]; !code.isMissing()) {
+    if (hangsUp) throw HangUp();
+    fail(codeOf(code, ErrorCode::InternalError), "Failing write due to failpoint. The write must not be reflected.");
+  }
+  WriteOutcome outcome = real_.write(operation, schema, writes, results);
+  if (hangsUp) throw HangUp();
+  return outcome;
+}
+
+}  // namespace mayfly

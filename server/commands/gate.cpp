@@ -1,0 +1,227 @@
+#include "server/commands/gate.hpp"
+
+#include "server/commands/call.hpp"
+#include "server/commands/faults.hpp"
+#include "server/commands/labels.hpp"
+#include "server/commands/replies.hpp"
+
+namespace mayfly {
+namespace {
+
+using Level = ReadConcern::Level;
+
+Document withSequencesInBody(const Invocation& request) {
+  Builder body;
+  body.addAll(request.body);
+  for (const DocumentSequence& sequence : request.sequences) body.addArrayOf(sequence.name, sequence.documents);
+  return Document(body.finish());
+}
+
+void identify(Call& call) {
+  const std::string_view name = call.body.first().name;
+  const Command* command = findCommand(name);
+  const bool isLegacy = call.request.framing.isLegacyQuery;
+  if (isLegacy && (command == nullptr || !command->has(kHandshake))) {
+    fail(ErrorCode::UnsupportedOpQueryCommand,
+         "Unsupported OP_QUERY command: {}. The client driver may require an upgrade.", name);
+  }
+  if (command == nullptr || (command->has(kTestOnly) && call.node.parameters.enableTestCommands == 0)) {
+    fail(ErrorCode::CommandNotFound, "no such command: '{}'", name);
+  }
+  call.command = command;
+  call.envelope.read(call.body);
+  if (!isLegacy && !call.envelope.database) fail(ErrorCode{40571}, "OP_MSG requests require a $db argument");
+  call.database = call.envelope.database.value_or(call.request.legacyDatabase);
+  checkDatabaseName(call.database);
+  if (command->has(kAdminOnly) && call.database != "admin")
+    fail(ErrorCode::Unauthorized, "{} may only be run against the admin database.", name);
+}
+
+void checkApi(const Call& call) {
+  const ApiParameters& api = call.envelope.api;
+  const Parameters& parameters = call.node.parameters;
+  if (!api.version) {
+    if (api.strict || api.deprecationErrors)
+      fail(ErrorCode{4886600}, "Provided apiStrict and/or apiDeprecationErrors without passing apiVersion");
+    if (parameters.requireApiVersion != 0 && !call.command->has(kHandshake)) {
+      fail(ErrorCode{498870}, "The apiVersion parameter is required, please configure your MongoClient's API version");
+    }
+    return;
+  }
+  if (api.version != "1" && !(api.version == "2" && parameters.acceptApiVersion2 != 0))
+    fail(ErrorCode::APIVersionError, R"(API version must be "1")");
+  if (api.strict == true && !call.command->has(kStable)) {
+    fail(ErrorCode::APIStrictError, "Provided apiStrict:true, but the command {} is not in API Version {}.",
+         call.command->name, *api.version);
+  }
+}
+
+void checkTransactionRules(const Call& call) {
+  const Command& command = *call.command;
+  const Envelope& envelope = call.envelope;
+  if (!command.has(kInTransactions | kEndsTransaction)) {
+    fail(ErrorCode::OperationNotSupportedInTransaction, "Cannot run '{}' in a multi-document transaction.",
+         command.name);
+  }
+  if (call.database == "config" || call.database == "local") {
+    fail(ErrorCode::OperationNotSupportedInTransaction,
+         "Cannot run command against the '{}' database in a transaction.", call.database);
+  }
+  if (envelope.writeConcern && !command.has(kEndsTransaction))
+    fail(ErrorCode::InvalidOptions, "writeConcern is not allowed within a multi-statement transaction");
+  if (!envelope.startTransaction && !envelope.readConcern.isEmpty()) {
+    fail(ErrorCode::InvalidOptions, "Only the first command in a transaction may specify a readConcern");
+  }
+  if (envelope.readConcern.level == Level::Available || envelope.readConcern.level == Level::Linearizable) {
+    fail(ErrorCode::InvalidOptions,
+         "The readConcern level must be either 'local' (default), 'majority' or 'snapshot' in order to run in a "
+         "transaction");
+  }
+  if (envelope.startTransaction && command.has(kEndsTransaction | kAwaitsData)) {
+    fail(ErrorCode::OperationNotSupportedInTransaction,
+         "Cannot run '{}' as the first operation in a multi-document transaction.", command.name);
+  }
+}
+
+void checkPlainRules(const Call& call) {
+  const Command& command = *call.command;
+  const Envelope& envelope = call.envelope;
+  if (envelope.txnNumber && !command.has(kRetryable)) {
+    fail(ErrorCode{50768},
+         "txnNumber may only be provided for multi-document transactions and retryable write commands. "
+         "autocommit:false was not provided, and {} is not a retryable write command.",
+         command.name);
+  }
+  if (envelope.writeConcern && !command.has(kWrites | kMayWrite))
+    fail(ErrorCode::InvalidOptions, "Command does not support writeConcern");
+  if (!envelope.readConcern.isLocal() &&
+      !command.has(envelope.readConcern.level == Level::Snapshot ? kSnapshotReads : kAnyReadConcern)) {
+    fail(ErrorCode::InvalidOptions, "Command {} does not support this readConcern level", command.name);
+  }
+}
+
+void checkRole(const Call& call) {
+  const Topology& topology = call.node.topology;
+  const auto& concern = call.envelope.writeConcern;
+  if (topology.isStandalone() && concern && concern->shortfall())
+    fail(ErrorCode::BadValue, "cannot use 'w' > 1 or a custom mode when a host is not replicated");
+  if (topology.isWritable()) return;
+  if (call.command->has(kWrites) || call.envelope.inTransaction()) fail(ErrorCode::NotWritablePrimary, "not primary");
+  if (call.command->has(kReads)) fail(ErrorCode::NotPrimaryOrSecondary, "node is not in primary or recovering state");
+}
+
+void enterSession(Call& call) {
+  const Envelope& envelope = call.envelope;
+  if (!envelope.session) return;
+  if (!envelope.txnNumber) return call.node.sessions.touch(*envelope.session);
+  Sessions::Lease& lease = call.session.emplace(call.node.sessions, *envelope.session, call.operation);
+  if (lease.state().transaction && Instant::now() >= lease.state().deadline) lease.abort();
+  if (!envelope.inTransaction()) {
+    lease.beginRetryableWrite(*envelope.txnNumber);
+    return call.live.makeRetryable(*envelope.session, *envelope.txnNumber);
+  }
+  if (envelope.startTransaction) {
+    lease.beginTransaction(*envelope.txnNumber, envelope.api, [&] { return call.readSnapshot(); });
+    lease.state().readsLocal = envelope.readConcern.isLocal();
+  } else {
+    lease.continueTransaction(*envelope.txnNumber, envelope.api, call.command->name == "commitTransaction");
+  }
+  if (lease.state().transaction && lease.state().deadline < call.operation.deadline()) {
+    call.operation.setDeadline(lease.state().deadline, ErrorCode::TransactionExceededLifetimeLimitSeconds);
+  }
+}
+
+void admitAndRun(Call& call, bool& entered) {
+  const Command& command = *call.command;
+  const Envelope& envelope = call.envelope;
+  const Client::Busy busy(call.client, {&call.operation, call.node.clients.newOperationId(), call.body, call.database,
+                                        envelope.session, command.has(kReads | kHandshake)});
+  if (!command.has(kReads | kRetryable)) call.node.counters.commands.add();
+  checkApi(call);
+  envelope.inTransaction() ? checkTransactionRules(call) : checkPlainRules(call);
+  checkRole(call);
+  if (envelope.clusterTime) call.node.engine.clock().advanceTo(*envelope.clusterTime);
+  if (const int64_t millis = envelope.maxTimeMillis.value_or(0); millis > 0 && !command.has(kAwaitsData)) {
+    limitTime(call, call.operation.started().plusMillis(millis));
+  }
+  injectCommandFault(call);
+  if (envelope.readConcern.afterClusterTime)
+    call.node.engine.reach(call.operation, *envelope.readConcern.afterClusterTime);
+  enterSession(call);
+  entered = true;
+  call.operation.checkInterrupt();
+  command.run(call);
+}
+
+// Null if the write concern is met.
+Document writeConcernError(Call& call) {
+  if (!call.command->has(kWrites | kMayWrite) ||
+      (call.envelope.inTransaction() && !call.command->has(kEndsTransaction)))
+    return {};
+  if (Document injected = injectWriteConcernError(call)) return injected;
+  if (!call.command->has(kWrites)) return {};
+  const auto snapshot = call.node.engine.latest();
+  std::optional<WriteConcern> concern = call.envelope.writeConcern;
+  if (!concern || concern->w.isMissing()) {
+    const Value stored = storedDefaultConcerns(*snapshot)["defaultWriteConcern"];
+    if (stored.isObject()) concern.emplace(stored.asDocument());
+  }
+  const auto error = concern ? concern->shortfall() : std::nullopt;
+  if (!error) return {};
+  Builder out;
+  out.add({{"code", static_cast<int32_t>(error->code())},
+           {"codeName", codeName(error->code())},
+           {"errmsg", error->message()}});
+  out.addAll(error->details().view());
+  return Document(out.finish());
+}
+
+void addTimes(const Call& call) {
+  if (call.node.topology.isStandalone() || !call.node.topology.isWritable()) return;
+  constexpr char kUnsigned[20] = {};
+  const Timestamp operationTime =
+      call.atClusterTime ? *call.atClusterTime : call.node.engine.latest()->position.timestamp;
+  Builder& reply = call.reply;
+  reply.addObject("$clusterTime", [&] {
+    reply.add("clusterTime", call.node.engine.clock().now());
+    reply.addObject("signature", {{"hash", Value(Type::Binary, {kUnsigned, sizeof kUnsigned})}, {"keyId", int64_t{0}}});
+  });
+  reply.add("operationTime", operationTime);
+}
+
+}  // namespace
+
+Document runCommand(Node& node, Client& client, Operation& operation, const Invocation& invocation, Builder& reply) {
+  Call call(node, client, operation, invocation, reply);
+  Document foldedBody;
+  std::optional<Error> failure;
+  bool entered = false;
+  try {
+    identify(call);
+    if (!invocation.sequences.empty() && !call.command->has(kTakesSequences))
+      call.body = (foldedBody = withSequencesInBody(invocation)).view();
+    admitAndRun(call, entered);
+  } catch (const Error& error) {
+    failure = error;
+  } catch (const std::bad_alloc&) {
+    failure.emplace(ErrorCode::ExceededMemoryLimit, "the server has run out of memory");
+  }
+  if (entered && call.envelope.inTransaction() && (failure || call.hadWriteError)) call.session->abort();
+  call.session.reset();
+
+  if (failure) {
+    // A client that wants no reply would otherwise go on writing to a node that takes no writes.
+    if (!invocation.framing.expectsReply && failure->code() == ErrorCode::NotWritablePrimary) throw HangUp();
+    reply.clear();
+    addCommandError(reply, *failure);
+    call.streamCommand = {};
+  }
+  const Document concernError = entered ? writeConcernError(call) : Document();
+  reply.add("writeConcernError", concernError.value());
+  if (!failure) reply.add("ok", 1.0);
+  if (failure || concernError) addErrorLabels(call, failure ? failure->code() : ErrorCode::Ok, concernError.view());
+  addTimes(call);
+  return std::move(call.streamCommand);
+}
+
+}  // namespace mayfly

@@ -1,0 +1,144 @@
+// hello and its older name: the handshake, and how drivers monitor a node.
+#include "config/version.hpp"
+#include "core/limits.hpp"
+#include "server/commands/call.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr size_t kMostMetadataBytes = 1024;
+
+struct HelloOptions {
+  std::optional<DocView> client;
+  std::optional<DocView> topologyVersion;
+  std::optional<int64_t> maxAwaitMillis;
+  ArrayView compression;
+  bool helloOk = false;
+  Value user;
+};
+
+void noteClient(Call& call, DocView metadata) {
+  if (call.client.metadata()) fail(ErrorCode{186}, "The client metadata document may only be sent in the first hello");
+  if (metadata.size() > kMostMetadataBytes)
+    fail(ErrorCode{185}, "The client metadata document must be less then or equal to {} bytes", kMostMetadataBytes);
+  call.client.setMetadata(metadata);
+}
+
+void awaitChange(Call& call, const HelloOptions& options) {
+  if (options.topologyVersion.has_value() != options.maxAwaitMillis.has_value()) {
+    fail(ErrorCode{31368}, "A request with a 'topologyVersion' must include 'maxAwaitTimeMS', and the other way round");
+  }
+  if (!options.topologyVersion || !options.maxAwaitMillis) {
+    if (call.request.framing.allowsExhaust)
+      fail(ErrorCode{51756}, "A hello request with exhaust must specify 'maxAwaitTimeMS'");
+    return;
+  }
+  Value process;
+  int64_t seen = 0;
+  readArguments("hello.topologyVersion", *options.topologyVersion,
+                {required("processId", process), required("counter", seen)});
+  if (!process.is(Type::ObjectId)) failWrongType({"hello.topologyVersion", "processId"}, process, "objectId");
+  Topology& topology = call.node.topology;
+  if (!process.isIdenticalTo(topology.processId())) return;
+  if (seen > topology.version())
+    fail(ErrorCode{31382}, "Received a topology version with counter {}, which is greater than the server's", seen);
+  topology.awaitChange(call.operation, seen, Instant::now().plusMillis(*options.maxAwaitMillis));
+}
+
+void addRole(Call& call) {
+  const Topology& topology = call.node.topology;
+  Builder& reply = call.reply;
+  const std::string_view writable = call.command->name == "hello" ? "isWritablePrimary" : "ismaster";
+  if (topology.isStandalone()) return reply.add(writable, true);
+  const Document config = topology.config(call.client.endpoints().local);
+  if (!config)
+    return reply.add({{writable, false},
+                      {"secondary", false},
+                      {"info", "Does not have a valid replica set config"},
+                      {"isreplicaset", true}});
+
+  const DocView member = config["members"].asArray().at(0).asDocument();
+  const auto snapshot = call.node.engine.latest();
+  reply.addArray("hosts", [&] { reply.push(member["host"]); });
+  reply.add({{"setName", config["_id"]},
+             {"setVersion", config["version"]},
+             {writable, true},
+             {"secondary", false},
+             {"primary", member["host"]}});
+  if (!member["tags"].asDocument().empty()) reply.add("tags", member["tags"]);
+  reply.add({{"me", member["host"]}, {"electionId", electionIdOf(snapshot->position.term)}});
+  reply.addObject("lastWrite", [&] {
+    addOpTime(reply, "opTime", snapshot->position);
+    reply.add("lastWriteDate", snapshot->wallTime);
+    addOpTime(reply, "majorityOpTime", snapshot->position);
+    reply.add("majorityWriteDate", snapshot->wallTime);
+  });
+}
+
+void addCompressors(Builder& reply, ArrayView offered) {
+  std::vector<Value> accepted;
+  for (const Value name : offered) {
+    if (!name.isString()) failWrongType({"hello", "compression"}, name, "string");
+    if (isCompressorName(name.asString())) accepted.push_back(name);
+  }
+  if (!accepted.empty()) reply.addArrayOf("compression", accepted);
+}
+
+// The same request again, but waiting for a change from what this reply says.
+Document nextRequest(DocView request, DocView topologyVersion) {
+  Builder next;
+  for (const Field& field : request) {
+    if (field.name != "client")
+      next.add(field.name, field.name == "topologyVersion" ? Value(topologyVersion) : field.value);
+  }
+  return Document(next.finish());
+}
+
+void hello(Call& call) {
+  HelloOptions options;
+  // Drivers announce new abilities here, so unknown fields are no error.
+  readArguments("hello", call.body,
+                {{"client", options.client},
+                 {"topologyVersion", options.topologyVersion},
+                 Argument("maxAwaitTimeMS", options.maxAwaitMillis).atLeast(0),
+                 {"compression", options.compression},
+                 {"helloOk", options.helloOk},
+                 {"saslSupportedMechs", options.user}},
+                anyField);
+  if (!options.user.isMissing() && !options.user.isString() && !options.user.isObject())
+    failWrongType({"hello", "saslSupportedMechs"}, options.user, "string");
+  if (options.user.isString() && options.user.asString().find('.') == std::string_view::npos)
+    fail(ErrorCode::BadValue, "UserName must contain a '.' separated database.user pair");
+  if (options.client) noteClient(call, *options.client);
+  awaitChange(call, options);
+
+  Builder& reply = call.reply;
+  const Document version =
+      Document::of({{"processId", call.node.topology.processId()}, {"counter", call.node.topology.version()}});
+  if (options.helloOk) reply.add("helloOk", true);
+  reply.add("topologyVersion", version.view());
+  addRole(call);
+  reply.add({{"maxBsonObjectSize", kMaxDocumentBytes},
+             {"maxMessageSizeBytes", kMaxMessageBytes},
+             {"maxWriteBatchSize", kMaxWriteBatch},
+             {"localTime", wallClockNow()},
+             {"logicalSessionTimeoutMinutes", Value::narrowest(call.node.parameters.localLogicalSessionTimeoutMinutes)},
+             {"connectionId", call.client.id()},
+             {"minWireVersion", 0},
+             {"maxWireVersion", kWireVersion},
+             {"readOnly", false}});
+  addCompressors(reply, options.compression);
+  if (call.request.framing.allowsExhaust) call.streamCommand = nextRequest(call.body, version.view());
+}
+
+constexpr Command kCommands[] = {
+    {"hello", hello, kHandshake | kStable},
+    {"isMaster", hello, kHandshake | kStable},
+    {"ismaster", hello, kHandshake | kStable},
+};
+
+}  // namespace
+
+Commands helloCommands() { return kCommands; }
+
+}  // namespace mayfly

@@ -1,0 +1,75 @@
+#include "server/commands/labels.hpp"
+
+#include <algorithm>
+
+#include "server/commands/call.hpp"
+
+namespace mayfly {
+namespace {
+
+using Code = ErrorCode;
+
+bool isOneOf(Code code, std::initializer_list<Code> codes) {
+  return std::find(codes.begin(), codes.end(), code) != codes.end();
+}
+
+bool isNotPrimary(Code code) {
+  return isOneOf(code, {Code::NotWritablePrimary, Code::NotPrimaryNoSecondaryOk, Code::NotPrimaryOrSecondary,
+                        Code::PrimarySteppedDown, Code::InterruptedDueToReplStateChange});
+}
+
+bool isShutdown(Code code) { return code == Code::InterruptedAtShutdown || code == Code::ShutdownInProgress; }
+
+bool isRetryable(Code code) {
+  return isNotPrimary(code) || isShutdown(code) ||
+         isOneOf(code, {Code::HostUnreachable, Code::HostNotFound, Code::NetworkTimeout, Code::SocketException,
+                        Code::ExceededTimeLimit, Code::ReadConcernMajorityNotAvailableYet});
+}
+
+bool isTransient(Code code, bool endsTransaction, bool hasWriteConcernError) {
+  if (isOneOf(code, {Code::WriteConflict, Code::LockTimeout, Code::PreparedTransactionInProgress})) return true;
+  // Once a commit may have taken effect, running the transaction again is not safe.
+  if (endsTransaction) return code == Code::NoSuchTransaction && !hasWriteConcernError;
+  return isRetryable(code) || isOneOf(code, {Code::NoSuchTransaction, Code::SnapshotTooOld, Code::SnapshotUnavailable,
+                                             Code::StaleConfig, Code::StaleEpoch});
+}
+
+bool isResumable(Code code) {
+  constexpr Code kStaleShardVersion{63};
+  return isRetryable(code) || isOneOf(code, {Code::RetryChangeStream, Code::FailedToSatisfyReadPreference,
+                                             Code::StaleConfig, Code::StaleEpoch, kStaleShardVersion});
+}
+
+}  // namespace
+
+void addErrorLabels(Call& call, ErrorCode code, DocView writeConcernError) {
+  if (call.injectedLabels) {
+    if (!call.injectedLabels.view().empty()) call.reply.add("errorLabels", ArrayView(call.injectedLabels.view()));
+    return;
+  }
+  if (call.command == nullptr) return;
+  const bool endsTransaction = call.envelope.inTransaction() && call.command->has(kEndsTransaction);
+  const Value concernCode = writeConcernError["code"];
+  const bool mayRetry =
+      isRetryable(code) || (concernCode.isNumber() && isRetryable(static_cast<Code>(concernCode.toInt64())));
+  std::string_view label;
+  if (call.envelope.inTransaction() && isTransient(code, endsTransaction, !writeConcernError.empty())) {
+    label = "TransientTransactionError";
+  } else if ((call.isRetryableWrite() || endsTransaction) && mayRetry) {
+    label = "RetryableWriteError";
+  } else if (call.readsChangeStream && isResumable(code)) {
+    label = "ResumableChangeStreamError";
+  } else if (code == Code::ChangeStreamFatalError || code == Code::ChangeStreamHistoryLost) {
+    label = "NonResumableChangeStreamError";
+  }
+  if (!label.empty()) call.reply.addArray("errorLabels", [&] { call.reply.push(label); });
+}
+
+bool endsBatch(const Call& call, ErrorCode code) {
+  if (call.envelope.inTransaction() && isTransient(code, false, false)) return true;
+  return isNotPrimary(code) || isShutdown(code) ||
+         isOneOf(code, {Code::Interrupted, Code::MaxTimeMSExpired, Code::ExceededTimeLimit,
+                        Code::TransactionExceededLifetimeLimitSeconds});
+}
+
+}  // namespace mayfly

@@ -1,0 +1,17 @@
+// Error labels, which tell a driver what it may retry. They follow from the code and from the kind of command.
+#pragma once
+
+#include "core/error_codes.hpp"
+#include "core/value.hpp"
+
+namespace mayfly {
+
+struct Call;
+
+// `code` is Ok for a reply that has only a write concern error.
+void addErrorLabels(Call& call, ErrorCode code, DocView writeConcernError);
+
+// Whether an error ends a whole batch of writes, rather than counting against one statement.
+bool endsBatch(const Call& call, ErrorCode code);
+
+}  // namespace mayfly

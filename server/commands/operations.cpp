@@ -1,0 +1,162 @@
+// Seeing and stopping what is running: $currentOp, currentOp and killOp.
+#include "core/text.hpp"
+#include "server/commands/call.hpp"
+#include "server/commands/replies.hpp"
+#include "server/commands/source_stages.hpp"
+
+namespace mayfly {
+namespace {
+
+// A larger command is shown as shortened text.
+constexpr size_t kLargestShownCommand = size_t{16} * 1024;
+
+struct Selection {
+  bool idleConnections = false;
+  bool idleSessions = true;
+  bool idleCursors = false;
+};
+
+std::string_view operationKind(std::string_view command) {
+  if (command == "find") return "query";
+  if (command == "getMore") return "getmore";
+  if (command == "delete") return "remove";
+  return command == "insert" || command == "update" ? command : "command";
+}
+
+void addCommand(Builder& out, std::string_view name, DocView command) {
+  if (command.size() <= kLargestShownCommand) return out.add(name, command);
+  out.addObject(name,
+                {{"$truncated", describe(command)},
+                 {"comment", command["comment"].encodedSize() <= kLargestShownCommand ? command["comment"] : Value()}});
+}
+
+void addSessionId(Builder& out, const std::optional<Uuid>& session) {
+  if (session) out.addObject("lsid", {{"id", *session}, {"uid", kAnonymousUserDigest}});
+}
+
+Document describeClient(const Client& client, const Activity* activity) {
+  Builder out;
+  out.add({{"type", "op"},
+           {"host", client.endpoints().local},
+           {"desc", fmt::format("conn{}", client.id())},
+           {"connectionId", client.id()},
+           {"client", client.endpoints().remote},
+           {"appName", client.appName().empty() ? Value() : Value(client.appName())},
+           {"clientMetadata", client.metadata().value()},
+           {"active", activity != nullptr}});
+  if (activity == nullptr) return Document(out.finish());
+  const Field first = activity->command.first();
+  const Value collection = first.name == "getMore" ? activity->command["collection"] : first.value;
+  const int64_t micros = Instant::now().microsSince(activity->operation->started());
+  out.add("opid", activity->id);
+  if (activity->operation->isKilled()) out.add("killPending", true);
+  addSessionId(out, activity->session);
+  out.add({{"secs_running", micros / 1'000'000},
+           {"microsecs_running", micros},
+           {"op", operationKind(first.name)},
+           {"ns", Namespace(activity->database, collection.isString() ? collection.asString() : "$cmd").text()}});
+  addCommand(out, "command", activity->command);
+  return Document(out.finish());
+}
+
+Document describeIdleTransaction(const Uuid& session, const TxnState& state) {
+  Builder out;
+  out.add({{"type", "idleSession"}, {"desc", "inactive transaction"}, {"active", false}});
+  addSessionId(out, session);
+  out.addObject("transaction", [&] {
+    out.addObject("parameters", {{"txnNumber", state.number}, {"autocommit", false}});
+    out.add({{"readTimestamp", state.transaction->readTimestamp()},
+             {"timeOpenMicros", (wallClockNow().millis - state.startedAt.millis) * 1000}});
+  });
+  return Document(out.finish());
+}
+
+Document describeIdleCursor(int64_t id, const Cursor& cursor) {
+  Builder out;
+  out.add({{"type", "idleCursor"}, {"ns", cursor.ns.text()}});
+  addSessionId(out, cursor.session);
+  out.addObject("cursor", [&] {
+    out.add({{"cursorId", id},
+             {"noCursorTimeout", cursor.neverTimesOut},
+             {"tailable", cursor.results->isTailing()},
+             {"awaitData", cursor.awaitsData}});
+    addCommand(out, "originatingCommand", cursor.command.view());
+  });
+  return Document(out.finish());
+}
+
+std::vector<Document> describeOperations(Node& node, Selection selection) {
+  std::vector<Document> listed;
+  node.clients.forEach([&](const Client& client, const Activity* activity) {
+    if (activity != nullptr || selection.idleConnections) listed.push_back(describeClient(client, activity));
+  });
+  if (selection.idleSessions) {
+    node.sessions.forEach([&](const Uuid& id, Instant, const TxnState* state) {
+      if (state != nullptr && state->transaction) listed.push_back(describeIdleTransaction(id, *state));
+    });
+  }
+  if (selection.idleCursors)
+    node.cursors.forEachIdle(
+        [&](int64_t id, const Cursor& cursor) { listed.push_back(describeIdleCursor(id, cursor)); });
+  return listed;
+}
+
+void currentOp(Call& call) {
+  Builder filter;
+  for (const Field& field : call.body) {
+    const bool isOption =
+        field.name == "currentOp" || field.name == "$all" || field.name == "$ownOps" || Envelope::hasField(field.name);
+    if (!isOption) filter.add(field.name, field.value);
+  }
+  std::vector<Document> listed = describeOperations(call.node, {.idleConnections = call.body["$all"].isTruthy()});
+  keepMatching(call, filter.finish(), listed);
+  call.reply.addArray("inprog", [&] {
+    for (const Document& operation : listed) call.reply.push(operation.view());
+  });
+}
+
+void killOp(Call& call) {
+  ExactInteger id;
+  if (!call.body.has("op")) fail(ErrorCode::NoSuchKey, R"(Missing expected field "op")");
+  call.read({Argument("op", id).notNull()});
+  call.node.clients.forEach([&](const Client&, const Activity* activity) {
+    if (activity != nullptr && activity->id == id.value) activity->operation->kill(ErrorCode::Interrupted);
+  });
+  call.reply.add("info", "attempting to kill op");
+}
+
+constexpr Command kCommands[] = {
+    {"currentOp", currentOp, kAdminOnly},
+    {"killOp", killOp, kAdminOnly},
+};
+
+}  // namespace
+
+std::vector<Document> listCurrentOperations(Call& call, const Namespace& ns, Value spec) {
+  if (!spec.isObject())
+    fail(ErrorCode::TypeMismatch, "$currentOp options must be specified in an object, but found: {}",
+         typeName(spec.type()));
+  if (ns.text() != "admin.")
+    fail(ErrorCode::InvalidNamespace, "$currentOp must be run against the 'admin' database with {{aggregate: 1}}");
+  Selection selection;
+  for (const auto& [name, value] : spec.asDocument()) {
+    // The others choose among users and shards, of which there is one.
+    bool unused = false;
+    bool* option = name == "allUsers" || name == "localOps" || name == "truncateOps" || name == "backtrace" ||
+                           name == "targetAllNodes"
+                       ? &unused
+                       : nullptr;
+    if (name == "idleConnections") option = &selection.idleConnections;
+    if (name == "idleSessions") option = &selection.idleSessions;
+    if (name == "idleCursors") option = &selection.idleCursors;
+    if (option == nullptr) fail(ErrorCode::FailedToParse, "Unrecognized option '{}' in $currentOp stage.", name);
+    readArgument({"$currentOp", name}, value, *option);
+    if (name == "targetAllNodes" && unused)
+      fail(ErrorCode::FailedToParse, "$currentOp supports targetAllNodes parameter only for sharded clusters");
+  }
+  return describeOperations(call.node, selection);
+}
+
+Commands operationCommands() { return kCommands; }
+
+}  // namespace mayfly

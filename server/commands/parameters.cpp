@@ -1,0 +1,67 @@
+// getParameter, setParameter and configureFailPoint.
+#include "server/commands/call.hpp"
+
+namespace mayfly {
+namespace {
+
+void getParameter(Call& call) {
+  const Value selector = call.body.first().value;
+  Flag all{selector.isIdenticalTo("*")};
+  Flag showDetails;
+  std::optional<std::string_view> setAt;
+  if (selector.isObject())
+    readArguments("getParameter", selector.asDocument(),
+                  {{"allParameters", all}, {"showDetails", showDetails}, {"setAt", setAt}});
+  if (setAt && setAt != "startup" && setAt != "runtime")
+    fail(ErrorCode::BadValue, "Enumeration value '{}' for field 'getParameter.setAt' is not a valid value.", *setAt);
+
+  bool found = false;
+  const auto offer = [&](std::string_view name, Value value, bool atRuntime, bool atStartup) {
+    if ((!all && !call.body.has(name)) || (setAt && !(setAt == "runtime" ? atRuntime : atStartup))) return;
+    found = true;
+    if (!showDetails) return call.reply.add(name, value);
+    call.reply.addObject(name, {{"value", value}, {"settableAtRuntime", atRuntime}, {"settableAtStartup", atStartup}});
+  };
+  offer("featureCompatibilityVersion", Document::of({{"version", "8.0"}}).view(), false, false);
+  for (const Parameters::Row& row : Parameters::table())
+    offer(row.name, call.node.parameters.get(row), !row.startupOnly, true);
+  if (!found) fail(ErrorCode::InvalidOptions, "no option found to get");
+}
+
+void setParameter(Call& call) {
+  std::vector<std::pair<const Parameters::Row*, Value>> assignments;
+  for (const auto& [name, value] : call.body) {
+    if (name == "setParameter" || Envelope::hasField(name)) continue;
+    const Parameters::Row* row = Parameters::find(name);
+    if (row == nullptr)
+      fail(ErrorCode::InvalidOptions, "attempted to set unrecognized parameter [{}], use help:true to see options ",
+           name);
+    if (row->startupOnly) fail(ErrorCode::IllegalOperation, "not allowed to change [{}] at runtime", name);
+    // Tried on a copy first, so that a bad value changes nothing.
+    Parameters().set(*row, value);
+    assignments.emplace_back(row, value);
+  }
+  if (assignments.empty()) fail(ErrorCode::InvalidOptions, "no option found to set, use help:true to see options ");
+  call.reply.add("was", call.node.parameters.get(*assignments.front().first));
+  for (const auto& [row, value] : assignments) call.node.parameters.set(*row, value);
+}
+
+void configureFailPoint(Call& call) {
+  std::string_view name;
+  Value mode;
+  DocView data;
+  call.read({required("configureFailPoint", name), {"mode", mode}, {"data", data}});
+  call.reply.add("count", call.node.failPoints.named(name).configure(mode, data));
+}
+
+constexpr Command kCommands[] = {
+    {"configureFailPoint", configureFailPoint, kAdminOnly | kTestOnly | kStable},
+    {"getParameter", getParameter, kAdminOnly},
+    {"setParameter", setParameter, kAdminOnly},
+};
+
+}  // namespace
+
+Commands parameterCommands() { return kCommands; }
+
+}  // namespace mayfly

@@ -1,0 +1,66 @@
+#include "server/commands/replies.hpp"
+
+#include "server/commands/call.hpp"
+
+namespace mayfly {
+
+void addCommandError(Builder& reply, const Error& error) {
+  reply.add({{"ok", 0.0},
+             {"errmsg", error.message()},
+             {"code", static_cast<int32_t>(error.code())},
+             {"codeName", codeName(error.code())}});
+  reply.addAll(error.details().view());
+}
+
+std::optional<int64_t> readBatchSize(DocView cursorOptions) {
+  std::optional<int64_t> batchSize;
+  readArguments("cursor", cursorOptions, {Argument("batchSize", batchSize).atLeast(0)});
+  return batchSize;
+}
+
+void addFirstBatch(Call& call, std::unique_ptr<Cursor> cursor, std::optional<int64_t> batchSize, bool mayStayOpen) {
+  Builder& reply = call.reply;
+  reply.addObject("cursor", [&] {
+    const bool staysOpen = cursor->addBatch(reply, "firstBatch", batchSize, std::nullopt) && mayStayOpen;
+    if (call.transaction() == nullptr) cursor->atClusterTime = call.atClusterTime;
+    const auto addTrailer = [&](int64_t id, const Namespace& ns, std::optional<Timestamp> time) {
+      reply.add({{"id", id}, {"ns", ns.text()}, {"atClusterTime", time ? Value(*time) : Value()}});
+    };
+    if (!staysOpen) return addTrailer(0, cursor->ns, cursor->atClusterTime);
+
+    cursor->session = call.envelope.session;
+    cursor->api = call.envelope.api;
+    if (call.transaction() != nullptr) {
+      cursor->txnNumber = call.envelope.txnNumber;
+      call.session->state().hasOpenedCursors = true;
+    }
+    if (const int64_t millis = call.envelope.maxTimeMillis.value_or(0); millis > 0 && !cursor->results->isTailing()) {
+      cursor->microsLeft = call.operation.started().plusMillis(millis).microsSince(Instant::now());
+    }
+    cursor->suspend();
+    // Once registered, it may be killed at any moment.
+    const Namespace ns = cursor->ns;
+    const auto time = cursor->atClusterTime;
+    addTrailer(call.node.cursors.add(std::move(cursor), call.node.parameters.maxCursors), ns, time);
+  });
+}
+
+void addFirstBatch(Call& call, std::string_view collection, std::vector<Document> documents,
+                   std::optional<int64_t> batchSize) {
+  auto cursor = std::make_unique<Cursor>(Document::of({call.body.first()}).view(), call.operation);
+  cursor->ns = Namespace(call.database, collection);
+  cursor->results = std::make_unique<ListedResults>(std::move(documents));
+  addFirstBatch(call, std::move(cursor), batchSize);
+}
+
+void keepMatching(Call& call, DocView filter, std::vector<Document>& documents) {
+  QueryContext context(call.operation);
+  const PredicatePtr predicate = parseFilter(filter, context);
+  std::erase_if(documents, [&](const Document& document) {
+    call.operation.tick();
+    MatchState state{context};
+    return !predicate->matches(document.view(), state);
+  });
+}
+
+}  // namespace mayfly

@@ -1,0 +1,40 @@
+// The stages that begin a pipeline with what the server knows of itself. Each lives beside the commands of its topic.
+#pragma once
+
+#include <vector>
+
+#include "core/document.hpp"
+#include "core/namespace.hpp"
+
+namespace mayfly {
+
+struct Call;
+
+// `ns` has an empty collection for `aggregate: 1`.
+std::vector<Document> listCurrentOperations(Call& call, const Namespace& ns, Value spec);
+std::vector<Document> listLocalSessions(Call& call, const Namespace& ns, Value spec);
+std::vector<Document> listSessions(Call& call, const Namespace& ns, Value spec);
+std::vector<Document> listCollectionStatistics(Call& call, const Namespace& ns, Value spec);
+
+struct SourceStage {
+  std::string_view name;
+  std::vector<Document> (*list)(Call& call, const Namespace& ns, Value spec);
+  bool isStable = false;
+};
+
+inline constexpr SourceStage kSourceStages[] = {
+    {"$collStats", listCollectionStatistics, true},
+    {"$currentOp", listCurrentOperations},
+    {"$listLocalSessions", listLocalSessions},
+    {"$listSessions", listSessions},
+};
+
+// Null if there is none.
+inline const SourceStage* findSourceStage(std::string_view name) {
+  for (const SourceStage& stage : kSourceStages) {
+    if (stage.name == name) return &stage;
+  }
+  return nullptr;
+}
+
+}  // namespace mayfly

@@ -1,0 +1,183 @@
+// insert, update, delete and findAndModify.
+#include "core/text.hpp"
+#include "query/catalog/collection_options.hpp"
+#include "server/commands/write_batch.hpp"
+
+namespace mayfly {
+namespace {
+
+Namespace writableNs(const Call& call) {
+  Namespace ns = call.ns();
+  checkWritableNamespace(ns);
+  return ns;
+}
+
+class WriteErrors {
+ public:
+  explicit WriteErrors(WriteBatch& batch) : batch_(batch) {}
+
+  // False if no statement may follow.
+  bool add(size_t index, const Error& error) {
+    const bool goesOn = batch_.survives(error);
+    errors_.pushObject([&] {
+      errors_.add("index", static_cast<int32_t>(index));
+      batch_.addError(errors_, error);
+    });
+    return goesOn;
+  }
+
+  void addTo(Builder& reply) {
+    if (const ArrayView all = errors_.finishArray(); !all.empty()) reply.add("writeErrors", all);
+    batch_.addTrailer();
+  }
+
+ private:
+  WriteBatch& batch_;
+  Builder errors_;
+};
+
+void insert(Call& call) {
+  const Namespace ns = writableNs(call);
+  WriteBatch batch(call);
+  std::optional<ArrayView> inBody;
+  call.read({{"documents", inBody},
+             {"ordered", batch.ordered},
+             {"bypassDocumentValidation", batch.bypassValidation},
+             {"bypassEmptyTsReplacement", batch.keepEmptyTimestamps}});
+  const std::vector<DocView> documents = call.documents("documents", inBody);
+  WriteBatch::checkSize(documents.size());
+  WriteErrors errors(batch);
+  size_t inserted = 0;
+  for (size_t next = 0; next < documents.size(); ++next) {
+    const InsertOutcome outcome = batch.insert(ns, std::span(documents).subspan(next), next);
+    inserted += outcome.inserted;
+    next += outcome.inserted;
+    if (outcome.error && !errors.add(next, *outcome.error)) break;
+  }
+  call.reply.add("n", static_cast<int32_t>(inserted));
+  errors.addTo(call.reply);
+}
+
+Statement readUpdate(DocView fields) {
+  Statement s;
+  readArguments("update.updates", fields,
+                {required("q", s.filter),
+                 required("u", s.update),
+                 {"multi", s.multi},
+                 {"upsert", s.upsert},
+                 {"arrayFilters", s.arrayFilters},
+                 {"collation", s.collation},
+                 {"hint", s.hint},
+                 {"sort", s.sort},
+                 {"c", s.constants}});
+  s.check();
+  return s;
+}
+
+Statement readDelete(DocView fields) {
+  Statement s;
+  Value limit;
+  readArguments("delete.deletes", fields,
+                {required("q", s.filter), required("limit", limit), {"collation", s.collation}, {"hint", s.hint}});
+  const double most = limit.isNumber() ? limit.toDouble() : 0;
+  if (most != 0 && most != 1)
+    fail(ErrorCode::FailedToParse, "The limit field in delete objects must be 0 or 1. Got {}", describe(limit));
+  s.multi = most == 0;
+  s.check();
+  return s;
+}
+
+void modifyEach(Call& call, std::string_view field, Statement (*readStatement)(DocView)) {
+  const Namespace ns = writableNs(call);
+  WriteBatch batch(call);
+  std::optional<ArrayView> inBody;
+  call.read({{field, inBody},
+             {"ordered", batch.ordered},
+             {"let", batch.let},
+             {"bypassDocumentValidation", batch.bypassValidation},
+             {"bypassEmptyTsReplacement", batch.keepEmptyTimestamps}});
+  std::vector<Statement> statements;
+  for (const DocView fields : call.documents(field, inBody)) statements.push_back(readStatement(fields));
+  WriteBatch::checkSize(statements.size());
+  if (call.explain) {
+    if (statements.size() != 1) fail(ErrorCode::InvalidLength, "explained write batches must be of size 1");
+    batch.modify(ns, statements.front(), 0);
+    return;
+  }
+
+  WriteErrors errors(batch);
+  Builder upserted;
+  int64_t affected = 0;
+  int64_t modified = 0;
+  for (size_t index = 0; index < statements.size(); ++index) {
+    try {
+      const ModifyResult result = batch.modify(ns, statements[index], index);
+      affected += result.upserted ? 1 : result.matched;
+      modified += result.modified;
+      if (result.upserted)
+        upserted.pushObject({{"index", static_cast<int32_t>(index)}, {"_id", result.upserted["_id"]}});
+    } catch (const Error& error) {
+      if (!errors.add(index, error)) break;
+    }
+  }
+  call.reply.add("n", Value::narrowest(affected));
+  if (const ArrayView all = upserted.finishArray(); !all.empty()) call.reply.add("upserted", all);
+  if (readStatement == readUpdate) call.reply.add("nModified", Value::narrowest(modified));
+  errors.addTo(call.reply);
+}
+
+void update(Call& call) { modifyEach(call, "updates", readUpdate); }
+void remove(Call& call) { modifyEach(call, "deletes", readDelete); }
+
+void findAndModify(Call& call) {
+  const Namespace ns = writableNs(call);
+  WriteBatch batch(call);
+  Statement s;
+  Flag removes;
+  Flag upserts;
+  Flag returnsNew;
+  call.read({{"query", s.filter},
+             {"update", s.update},
+             {"sort", s.sort},
+             {"new", returnsNew},
+             {"upsert", upserts},
+             {"remove", removes},
+             {"fields", s.projection},
+             {"arrayFilters", s.arrayFilters},
+             {"collation", s.collation},
+             {"hint", s.hint},
+             {"let", batch.let},
+             {"bypassDocumentValidation", batch.bypassValidation},
+             {"bypassEmptyTsReplacement", batch.keepEmptyTimestamps}});
+  s.check();
+  if (removes == !s.update.isMissing())
+    fail(ErrorCode::FailedToParse, "Either an update or remove=true must be specified, and not both");
+  if (removes && (upserts || returnsNew || s.arrayFilters))
+    fail(ErrorCode::FailedToParse, "Cannot specify upsert=true, new=true or arrayFilters with remove=true");
+  if (s.update.isArray() && s.arrayFilters)
+    fail(ErrorCode::FailedToParse, "Cannot specify arrayFilters and a pipeline update");
+  s.upsert = upserts;
+  s.image = returnsNew ? ModifyRequest::Image::After : ModifyRequest::Image::Before;
+  const ModifyResult result = batch.modify(ns, s, 0);
+  if (call.explain) return;
+  call.reply.addObject("lastErrorObject", {{"n", result.matched > 0 || result.upserted ? 1 : 0},
+                                           {"updatedExisting", removes ? Value() : Value(result.matched > 0)},
+                                           {"upserted", result.upserted["_id"]}});
+  call.reply.add("value", result.image ? result.image.value() : Value::null());
+}
+
+constexpr uint32_t kWrite = kStable | kWrites | kRetryable | kInTransactions;
+
+constexpr Command kCommands[] = {
+    {"insert", insert, kWrite | kTakesSequences},
+    {"update", update, kWrite | kTakesSequences | kExplainable},
+    {"delete", remove, kWrite | kTakesSequences | kExplainable},
+    {"findAndModify", findAndModify, kWrite | kExplainable},
+    {"findandmodify", findAndModify, kWrite | kExplainable},
+};
+
+}  // namespace
+
+Commands writeCommands() { return kCommands; }
+
+}  // namespace mayfly

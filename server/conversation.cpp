@@ -1,0 +1,74 @@
+#include "server/conversation.hpp"
+
+#include "server/commands/gate.hpp"
+#include "server/commands/replies.hpp"
+#include "server/node.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr size_t kLargestIdleReply = size_t{64} * 1024;
+
+}  // namespace
+
+Conversation::Conversation(Node& node, Endpoints endpoints, Runner& runner)
+    : node_(node), runner_(runner), client_(node.clients, std::move(endpoints)) {}
+
+template <typename Work>
+Conversation::Next Conversation::guarded(Work&& work) {
+  try {
+    Operation operation(runner_);
+    return finish(work(operation));
+  } catch (const HangUp&) {
+    return Next::Close;
+  } catch (const std::exception& error) {
+    node_.log.warn(
+        fmt::format("Closing connection {} from {}: {}", client_.id(), client_.endpoints().remote, error.what()));
+    return Next::Close;
+  }
+}
+
+Conversation::Next Conversation::answer(std::string_view frame) {
+  node_.counters.requests.add();
+  node_.counters.bytesIn.add(frame.size());
+  return guarded([&](Operation& operation) {
+    Request request(frame, operation);
+    framing_ = request.framing;
+    try {
+      request.readDocuments();
+    } catch (const Error& error) {
+      // Without a reply to carry the error, closing is the only way to tell the client.
+      if (!framing_.expectsReply) throw;
+      addCommandError(body_, error);
+      return Document();
+    }
+    return runCommand(node_, client_, operation, {request.body, request.sequences, framing_, request.legacyDatabase},
+                      body_);
+  });
+}
+
+Conversation::Next Conversation::continueStream() {
+  const Document command = std::move(streamCommand_);
+  return guarded([&](Operation& operation) {
+    return runCommand(node_, client_, operation, {command.view(), {}, framing_}, body_);
+  });
+}
+
+Conversation::Next Conversation::finish(Document streamCommand) {
+  if (!framing_.expectsReply) return Next::AwaitRequest;
+  const auto replyId = static_cast<int32_t>(++lastReplyId_ & 0x7fffffff);
+  frameReply(framing_, replyId, static_cast<bool>(streamCommand), body_.finish(), frame_);
+  node_.counters.bytesOut.add(frame_.head.size() + frame_.body.size());
+  // Each further reply of a stream answers the one before it.
+  framing_.requestId = replyId;
+  streamCommand_ = std::move(streamCommand);
+  return streamCommand_ ? Next::ContinueStream : Next::AwaitRequest;
+}
+
+void Conversation::releaseReply() {
+  body_.capacity() > kLargestIdleReply ? body_.reset() : body_.clear();
+  frame_.head.clear();
+  if (frame_.head.capacity() > kLargestIdleReply) frame_.head.shrink_to_fit();
+}
+
+}  // namespace mayfly

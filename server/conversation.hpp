@@ -1,0 +1,43 @@
+// Conversation: turns one connection's frames into replies. It knows nothing of sockets.
+// One request runs at a time, on the connection's fiber; interrupt() may come from any thread.
+#pragma once
+
+#include "core/builder.hpp"
+#include "server/state/clients.hpp"
+#include "server/wire/message.hpp"
+
+namespace mayfly {
+
+struct Node;
+
+class Conversation {
+ public:
+  enum class Next : uint8_t { AwaitRequest, ContinueStream, Close };
+
+  Conversation(Node& node, Endpoints endpoints, Runner& runner);
+
+  Next answer(std::string_view frame);
+  // The next reply of an exhaust stream.
+  Next continueStream();
+  // Its head is empty if the request wants no reply.
+  const ReplyFrame& reply() const { return frame_; }
+  // Once it has been sent.
+  void releaseReply();
+  void interrupt(ErrorCode reason) { client_.interrupt(reason); }
+
+ private:
+  template <typename Work>
+  Next guarded(Work&& work);
+  Next finish(Document streamCommand);
+
+  Node& node_;
+  Runner& runner_;
+  Client client_;
+  Framing framing_;
+  Document streamCommand_;
+  uint32_t lastReplyId_ = 0;
+  Builder body_;
+  ReplyFrame frame_;
+};
+
+}  // namespace mayfly

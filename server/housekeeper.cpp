@@ -1,0 +1,56 @@
+#include "server/housekeeper.hpp"
+
+#include <pthread.h>
+
+#include "query/write/expiry.hpp"
+#include "server/node.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr int64_t kSweepMillis = 200;
+// Looking at every session is dear, and they expire after minutes.
+constexpr int64_t kSessionSweepMillis = 10'000;
+constexpr int64_t kExpiryBacklog = 1000;
+
+}  // namespace
+
+Housekeeper::~Housekeeper() {
+  operation_.kill(ErrorCode::InterruptedAtShutdown);
+  thread_.join();
+}
+
+void Housekeeper::run() {
+  pthread_setname_np(pthread_self(), "housekeeper");
+  while (!operation_.isKilled()) {
+    bool hasBacklog = false;
+    try {
+      hasBacklog = sweep();
+    } catch (const std::exception& error) {
+      if (!operation_.isKilled()) node_.log.error(fmt::format("Housekeeping failed: {}", error.what()));
+    }
+    if (!hasBacklog) runner_.park(Instant::now().plusMillis(kSweepMillis));
+  }
+}
+
+bool Housekeeper::sweep() {
+  const Instant now = Instant::now();
+  const Parameters& parameters = node_.parameters;
+  const auto millisAgo = [&](int64_t millis) { return Instant{now.micros - std::min(millis, now.micros) * 1000}; };
+  operation_.setDeadline(Instant::never());
+  node_.sessions.abortOverdueTransactions();
+  node_.counters.timedOutCursors.add(node_.cursors.killIdleSince(millisAgo(parameters.cursorTimeoutMillis)));
+  if (now >= nextSessionSweep_) {
+    nextSessionSweep_ = now.plusMillis(kSessionSweepMillis);
+    node_.sessions.end(node_.sessions.idleSince(millisAgo(parameters.localLogicalSessionTimeoutMinutes * 60'000)),
+                       operation_);
+  }
+  node_.pastSnapshots.sweep();
+  node_.engine.dropped().sweep();
+  if (parameters.ttlMonitorEnabled == 0 || !node_.topology.isWritable()) return false;
+  const int64_t expired = deleteExpired(node_.engine, wallClockNow(), operation_);
+  node_.counters.expiredDocuments.add(static_cast<size_t>(expired));
+  return expired >= kExpiryBacklog;
+}
+
+}  // namespace mayfly

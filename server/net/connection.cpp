@@ -1,0 +1,175 @@
+#include "server/net/connection.hpp"
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/write.hpp>
+
+namespace mayfly {
+namespace {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+constexpr size_t kFirstBufferBytes = 4096;
+constexpr size_t kLargestIdleBuffer = size_t{64} * 1024;
+constexpr size_t kMostIdleFibers = 64;
+
+}  // namespace
+
+Connection::Connection(Node& node, IoThread& home, asio::io_context& workers, Socket socket, Endpoints endpoints)
+    : home_(home),
+      workers_(workers),
+      socket_(std::move(socket)),
+      timer_(home.context),
+      conversation_(node, std::move(endpoints), *this),
+      buffer_(kFirstBufferBytes) {
+  home_.connections.insert(this);
+}
+
+Connection::~Connection() { home_.connections.erase(this); }
+
+void Connection::shutDown() {
+  conversation_.interrupt(ErrorCode::InterruptedAtShutdown);
+  close();
+}
+
+void Connection::close() {
+  error_code ignored;
+  (void)socket_.close(ignored);
+}
+
+void Connection::awaitRequest() {
+  const size_t available = end_ - begin_;
+  if (available < sizeof(int32_t)) return readMore(kHeaderBytes);
+  const auto length = frameLength(buffer_.data() + begin_);
+  if (!length) return close();
+  available < *length ? readMore(*length) : beginJob(*length);
+}
+
+void Connection::readMore(size_t frameBytes) {
+  if (begin_ > 0) {
+    std::copy(buffer_.data() + begin_, buffer_.data() + end_, buffer_.data());
+    end_ -= std::exchange(begin_, 0);
+  }
+  // It grows with the bytes that arrive, not with the length that a frame announces.
+  if (end_ == buffer_.size()) buffer_.resize(std::min(frameBytes, buffer_.size() * 4));
+  if (end_ == 0 && buffer_.size() > kLargestIdleBuffer) buffer_ = std::vector<char>(kFirstBufferBytes);
+  socket_.async_read_some(asio::buffer(buffer_.data() + end_, buffer_.size() - end_),
+                          [self = shared_from_this()](error_code error, size_t bytes) {
+                            if (error) return self->close();
+                            self->end_ += bytes;
+                            self->awaitRequest();
+                          });
+}
+
+void Connection::beginJob(size_t frameBytes) {
+  if (!socket_.is_open()) return;
+  frame_ = {buffer_.data() + begin_, frameBytes};
+  begin_ += frameBytes;
+  if (home_.idleFibers.empty()) {
+    fiber_ = std::make_unique<Fiber>();
+  } else {
+    fiber_ = std::move(home_.idleFibers.back());
+    home_.idleFibers.pop_back();
+  }
+  fiber_->assign(*this);
+  runOnHome();
+}
+
+void Connection::run() noexcept {
+  next_ = frame_.empty() ? conversation_.continueStream() : conversation_.answer(frame_);
+}
+
+void Connection::runOnHome() {
+  onWorker_ = false;
+  fiber_->resume() ? finishJob() : afterSuspension();
+}
+
+void Connection::runOnWorker() {
+  onWorker_ = true;
+  if (fiber_->resume()) {
+    asio::post(home_.context, [this] { finishJob(); });
+  } else if (parkUntil_) {
+    asio::post(home_.context, [this] { afterSuspension(); });
+  } else {
+    asio::post(workers_, [this] { runOnWorker(); });
+  }
+}
+
+void Connection::afterSuspension() {
+  if (!self_) {
+    self_ = shared_from_this();
+    away_.emplace(home_.context.get_executor());
+    watchForHangUp();
+  }
+  if (!parkUntil_) return asio::post(workers_, [this] { runOnWorker(); });
+  if (const Instant until = *parkUntil_; until != Instant::never()) {
+    timer_.expires_after(std::chrono::microseconds(until.microsSince(Instant::now())));
+    timer_.async_wait([self = self_](error_code cancelled) {
+      if (!cancelled) self->wake();
+    });
+  }
+  Sleep awake = Sleep::Awake;
+  if (!sleep_.compare_exchange_strong(awake, Sleep::Parked)) asio::post(home_.context, [this] { runOnHome(); });
+}
+
+void Connection::moveToWorker() { fiber_->suspend(); }
+
+void Connection::park(Instant deadline) {
+  parkUntil_ = deadline;
+  fiber_->suspend();
+  parkUntil_.reset();
+  sleep_.exchange(Sleep::Awake);
+}
+
+void Connection::wake() {
+  if (sleep_.exchange(Sleep::Woken) == Sleep::Parked) asio::post(home_.context, [this] { runOnHome(); });
+}
+
+void Connection::watchForHangUp() {
+  if (std::exchange(watchingSocket_, true)) return;
+  socket_.async_wait(Socket::wait_read, [self = shared_from_this()](error_code error) {
+    self->watchingSocket_ = false;
+    if (!self->self_ || error) return;
+    char next = 0;
+    self->socket_.receive(asio::buffer(&next, 1), Socket::message_peek, error);
+    if (error == asio::error::would_block) return self->watchForHangUp();
+    if (error) self->conversation_.interrupt(ErrorCode::ClientDisconnect);
+  });
+}
+
+void Connection::finishJob() {
+  const std::shared_ptr<Connection> self = std::move(self_);
+  if (self) {
+    away_.reset();
+    timer_.cancel();
+  }
+  if (home_.idleFibers.size() < kMostIdleFibers) home_.idleFibers.push_back(std::move(fiber_));
+  fiber_.reset();
+  next_ == Conversation::Next::Close ? close() : sendReply();
+}
+
+void Connection::sendReply() {
+  const ReplyFrame& reply = conversation_.reply();
+  if (reply.head.empty()) return afterReply();
+  std::array<asio::const_buffer, 2> parts = {asio::buffer(reply.head), asio::buffer(reply.body)};
+  error_code error;
+  const size_t sent = socket_.write_some(parts, error);
+  if (error && error != asio::error::would_block) return close();
+  if (sent == reply.head.size() + reply.body.size()) return afterReply();
+  parts[1] += sent - std::min(sent, parts[0].size());
+  parts[0] += sent;
+  asio::async_write(socket_, parts, [self = shared_from_this()](error_code failure, size_t) {
+    failure ? self->close() : self->afterReply();
+  });
+}
+
+void Connection::afterReply() {
+  conversation_.releaseReply();
+  // Going through the queue lets other connections have their turn between pipelined or streamed replies.
+  if (next_ == Conversation::Next::ContinueStream)
+    return asio::post(home_.context, [self = shared_from_this()] { self->beginJob(0); });
+  if (begin_ == end_) return readMore(kHeaderBytes);
+  asio::post(home_.context, [self = shared_from_this()] { self->awaitRequest(); });
+}
+
+}  // namespace mayfly

@@ -1,0 +1,184 @@
+#include "server/net/network.hpp"
+
+#include <pthread.h>
+
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/post.hpp>
+#include <deque>
+
+#include "server/net/connection.hpp"
+#include "server/node.hpp"
+
+namespace mayfly {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using boost::system::error_code;
+
+// After running out of file descriptors, say.
+constexpr std::chrono::milliseconds kAcceptRetryDelay(100);
+
+std::string addressText(const tcp::endpoint& endpoint) {
+  const std::string host = endpoint.address().to_string();
+  return endpoint.address().is_v6() ? fmt::format("[{}]:{}", host, endpoint.port())
+                                    : fmt::format("{}:{}", host, endpoint.port());
+}
+
+std::vector<asio::ip::address> resolve(asio::io_context& context, const std::vector<std::string>& hosts) {
+  if (hosts.empty()) return {asio::ip::address_v4::any(), asio::ip::address_v6::any()};
+  std::vector<asio::ip::address> addresses;
+  for (const std::string& host : hosts) {
+    error_code error;
+    const auto found = tcp::resolver(context).resolve(host, "", tcp::resolver::flags(), error);
+    if (error) throw std::runtime_error(fmt::format("Cannot resolve the address '{}': {}", host, error.message()));
+    for (const auto& entry : found) {
+      const auto address = entry.endpoint().address();
+      if (std::find(addresses.begin(), addresses.end(), address) == addresses.end()) addresses.push_back(address);
+    }
+  }
+  return addresses;
+}
+
+// Whatever goes wrong for one connection, such as running out of memory, ends only that connection.
+std::thread runInThread(asio::io_context& context, const char* name, const Log& log) {
+  return std::thread([&context, name, &log] {
+    pthread_setname_np(pthread_self(), name);
+    while (!context.stopped()) {
+      try {
+        context.run();
+      } catch (const std::exception& error) {
+        log.error(fmt::format("A connection failed: {}", error.what()));
+      }
+    }
+  });
+}
+
+}  // namespace
+
+class Network::Threads {
+ public:
+  explicit Threads(const Options& options)
+      : io_(std::max(1U, std::thread::hardware_concurrency())),
+        port_(options.port),
+        maxConnections_(options.maxConnections) {
+    for (const auto& address : resolve(io_.front().context, options.hosts))
+      listen(address, options.hosts.empty() && address.is_v6());
+  }
+  Threads(const Threads&) = delete;
+  Threads& operator=(const Threads&) = delete;
+
+  ~Threads() {
+    if (node_ == nullptr) return;
+    // Each new connection is posted to its thread from the first one, so none can arrive behind these.
+    asio::post(io_.front().context, [this] {
+      for (Listener& listener : listeners_) listener.acceptor.close();
+      for (IoThread& thread : io_) asio::post(thread.context, [&thread] { stop(thread); });
+    });
+    for (IoThread& thread : io_) thread.thread.join();
+    keepWorkers_.reset();
+    for (std::thread& worker : workerThreads_) worker.join();
+  }
+
+  uint16_t port() const { return port_; }
+
+  std::vector<std::string> addresses() const {
+    std::vector<std::string> texts;
+    for (const Listener& listener : listeners_) {
+      tcp::endpoint endpoint = listener.endpoint;
+      if (endpoint.address().is_unspecified())
+        endpoint.address(asio::ip::make_address(endpoint.address().is_v6() ? "::1" : "127.0.0.1"));
+      texts.push_back(addressText(endpoint));
+    }
+    return texts;
+  }
+
+  void serve(Node& node) {
+    node_ = &node;
+    for (Listener& listener : listeners_) accept(listener);
+    for (IoThread& thread : io_) {
+      thread.thread = runInThread(thread.context, "io", node.log);
+      workerThreads_.push_back(runInThread(workers_, "worker", node.log));
+    }
+    // One more, so that a worker which sleeps on the writer lock never leaves the pool without a thread.
+    workerThreads_.push_back(runInThread(workers_, "worker", node.log));
+  }
+
+ private:
+  struct Listener {
+    explicit Listener(asio::io_context& context) : acceptor(context), retry(context) {}
+    tcp::acceptor acceptor;
+    asio::steady_timer retry;
+    tcp::endpoint endpoint;
+  };
+
+  void listen(const asio::ip::address& address, bool isOptional) {
+    const tcp::endpoint endpoint(address, port_);
+    Listener& listener = listeners_.emplace_back(io_.front().context);
+    try {
+      listener.acceptor.open(endpoint.protocol());
+      listener.acceptor.set_option(tcp::acceptor::reuse_address(true));
+      if (address.is_v6()) listener.acceptor.set_option(asio::ip::v6_only(true));
+      listener.acceptor.bind(endpoint);
+      listener.acceptor.listen();
+    } catch (const boost::system::system_error& error) {
+      listeners_.pop_back();
+      if (isOptional && error.code() == asio::error::address_family_not_supported) return;
+      const bool inUse = error.code() == asio::error::address_in_use;
+      throw std::runtime_error(
+          fmt::format("Cannot listen on {}: {}{}", addressText(endpoint), error.code().message(),
+                      inUse ? ". Stop the program that uses this port, or choose another with --port." : ""));
+    }
+    listener.endpoint = listener.acceptor.local_endpoint();
+    port_ = listener.endpoint.port();
+  }
+
+  void accept(Listener& listener) {
+    IoThread& home = io_[accepted_++ % io_.size()];
+    listener.acceptor.async_accept(
+        home.context.get_executor(), [this, &listener, &home](error_code error, Connection::Socket socket) {
+          if (!listener.acceptor.is_open()) return;
+          if (!error) {
+            asio::post(home.context,
+                       [this, &home, socket = std::move(socket)]() mutable { admit(home, std::move(socket)); });
+            return accept(listener);
+          }
+          listener.retry.expires_after(kAcceptRetryDelay);
+          listener.retry.async_wait([this, &listener](error_code) { accept(listener); });
+        });
+  }
+
+  void admit(IoThread& home, Connection::Socket socket) {
+    error_code gone;
+    const tcp::endpoint remote = socket.remote_endpoint(gone);
+    if (gone || node_->clients.count() >= maxConnections_) return;
+    socket.set_option(tcp::no_delay(true));
+    socket.set_option(tcp::socket::keep_alive(true));
+    socket.non_blocking(true);
+    Endpoints endpoints{addressText(remote), addressText(socket.local_endpoint())};
+    std::make_shared<Connection>(*node_, home, workers_, std::move(socket), std::move(endpoints))->start();
+  }
+
+  static void stop(IoThread& thread) {
+    for (Connection* connection : thread.connections) connection->shutDown();
+    thread.keepRunning.reset();
+  }
+
+  asio::io_context workers_;
+  WorkGuard keepWorkers_ = asio::make_work_guard(workers_);
+  std::vector<std::thread> workerThreads_;
+  std::vector<IoThread> io_;
+  std::deque<Listener> listeners_;
+  uint16_t port_;
+  size_t maxConnections_;
+  size_t accepted_ = 0;
+  Node* node_ = nullptr;
+};
+
+Network::Network(const Options& options) : threads_(std::make_unique<Threads>(options)) {}
+Network::~Network() = default;
+uint16_t Network::port() const { return threads_->port(); }
+std::vector<std::string> Network::addresses() const { return threads_->addresses(); }
+void Network::serve(Node& node) { threads_->serve(node); }
+
+}  // namespace mayfly

@@ -1,0 +1,40 @@
+// Network: the listening sockets, an I/O thread for each core, and the worker pool. Its owner's thread calls it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace mayfly {
+
+struct Node;
+
+class Network {
+ public:
+  struct Options {
+    // Addresses or host names. Empty for every address.
+    std::vector<std::string> hosts;
+    uint16_t port = 0;
+    size_t maxConnections = 0;
+  };
+
+  // Listens, but serves nobody yet. Throws std::runtime_error, with a message for the user, if it cannot.
+  explicit Network(const Options& options);
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+  // Closes every connection, and waits for their requests to end.
+  ~Network();
+
+  uint16_t port() const;
+  // Each "host:port", as a client on this machine can reach it.
+  std::vector<std::string> addresses() const;
+  // `node` outlives the network.
+  void serve(Node& node);
+
+ private:
+  class Threads;
+  std::unique_ptr<Threads> threads_;
+};
+
+}  // namespace mayfly

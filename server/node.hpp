@@ -1,0 +1,63 @@
+// Node: everything that commands act on. Each part is usable on any thread.
+// Members are destroyed from the last up, so sessions and cursors go before the data that they refer to.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "changestream/dispatcher.hpp"
+#include "server/log.hpp"
+#include "server/state/clients.hpp"
+#include "server/state/cursors.hpp"
+#include "server/state/fail_points.hpp"
+#include "server/state/parameters.hpp"
+#include "server/state/sessions.hpp"
+#include "server/state/topology.hpp"
+#include "storage/engine.hpp"
+#include "storage/past_snapshots.hpp"
+
+namespace mayfly {
+
+// What `serverStatus` counts.
+struct Counters {
+  class Counter {
+   public:
+    void add(size_t amount = 1) { value_.fetch_add(static_cast<int64_t>(amount), std::memory_order_relaxed); }
+    int64_t get() const { return value_.load(std::memory_order_relaxed); }
+
+   private:
+    std::atomic<int64_t> value_{0};
+  };
+
+  Counter inserts, queries, updates, deletes, getMores, commands;
+  Counter requests, bytesIn, bytesOut;
+  Counter retriedStatements, timedOutCursors, expiredDocuments;
+};
+
+struct Node {
+  struct Options {
+    Engine::Options storage;
+    Topology::Options topology;
+    size_t maxConnections = 0;
+    std::vector<std::string> commandLine;
+  };
+
+  Node(Options given, const Log& serverLog) : options(std::move(given)), log(serverLog) {}
+
+  const Options options;
+  const Log& log;
+  const Instant started = Instant::now();
+  Parameters parameters;
+  Counters counters;
+  FailPoints failPoints;
+  Topology topology{options.topology};
+  Engine engine{options.storage};
+  PastSnapshots pastSnapshots{engine};
+  Dispatcher dispatcher{engine};
+  Cursors cursors;
+  Sessions sessions{engine, cursors, parameters};
+  Clients clients;
+};
+
+}  // namespace mayfly

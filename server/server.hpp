@@ -1,0 +1,29 @@
+// Server: one running node with its network. It serves from construction to destruction.
+#pragma once
+
+#include <memory>
+
+#include "config/settings.hpp"
+#include "server/log.hpp"
+
+namespace mayfly {
+
+class Housekeeper;
+class Network;
+struct Node;
+
+class Server {
+ public:
+  // Throws a std::exception, with a message for the user, if it cannot start.
+  Server(const Settings& settings, const Log& log);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+ private:
+  std::unique_ptr<Node> node_;
+  std::unique_ptr<Housekeeper> housekeeper_;
+  std::unique_ptr<Network> network_;
+};
+
+}  // namespace mayfly

@@ -1,0 +1,96 @@
+// Client: one connection as commands see it. Clients: all of them, for `$currentOp` and `killOp`.
+// A client's own requests run one at a time; other threads reach it through Clients::forEach.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_set>
+
+#include "core/document.hpp"
+#include "core/operation.hpp"
+
+namespace mayfly {
+
+// Each "host:port".
+struct Endpoints {
+  std::string remote;
+  std::string local;
+};
+
+// The command that a client is running. It views the request.
+struct Activity {
+  Operation* operation;
+  int32_t id;
+  DocView command;
+  std::string_view database;
+  std::optional<Uuid> session;
+  // Reads stop when their client hangs up; writes go on.
+  bool endsOnDisconnect;
+};
+
+class Clients;
+
+class Client {
+ public:
+  Client(Clients& all, Endpoints endpoints);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
+
+  int32_t id() const { return id_; }
+  const Endpoints& endpoints() const { return endpoints_; }
+  // What the driver said of itself in its first `hello`. Null before that.
+  const Document& metadata() const { return metadata_; }
+  std::string_view appName() const;
+  void setMetadata(DocView metadata);
+
+  // Shows a command as running for as long as it lives.
+  class Busy {
+   public:
+    Busy(Client& client, const Activity& activity);
+    Busy(const Busy&) = delete;
+    Busy& operator=(const Busy&) = delete;
+    ~Busy();
+
+   private:
+    Client& client_;
+  };
+
+  // From any thread. The connection is ending, so it holds for later commands too.
+  void interrupt(ErrorCode reason);
+
+ private:
+  friend Clients;
+
+  void applyInterruption();
+
+  Clients& all_;
+  const Endpoints endpoints_;
+  const int32_t id_;
+  std::mutex mutex_;
+  Document metadata_;
+  std::optional<Activity> activity_;
+  ErrorCode interruption_ = ErrorCode::Ok;
+};
+
+class Clients {
+ public:
+  size_t count() const;
+  int32_t totalCreated() const { return lastClientId_.load(); }
+  int32_t newOperationId() { return static_cast<int32_t>(++lastOperationId_ & 0x7fffffff); }
+  // `visit` runs under locks: it must not tick. The activity is null for an idle client.
+  void forEach(const std::function<void(const Client&, const Activity*)>& visit);
+
+ private:
+  friend Client;
+
+  mutable std::mutex mutex_;
+  std::unordered_set<Client*> clients_;
+  std::atomic<int32_t> lastClientId_{0};
+  std::atomic<uint32_t> lastOperationId_{0};
+};
+
+}  // namespace mayfly

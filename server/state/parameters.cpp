@@ -1,0 +1,73 @@
+#include "server/state/parameters.hpp"
+
+#include <charconv>
+#include <limits>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace mayfly {
+namespace {
+
+using P = Parameters;
+
+constexpr P::Row kRows[] = {
+    {"acceptApiVersion2", &P::acceptApiVersion2, Type::Bool},
+    {"cursorTimeoutMillis", &P::cursorTimeoutMillis, Type::Int64},
+    {"enableTestCommands", &P::enableTestCommands, Type::Bool, 0, true},
+    {"localLogicalSessionTimeoutMinutes", &P::localLogicalSessionTimeoutMinutes, Type::Int32, 1, true},
+    {"maxCursors", &P::maxCursors, Type::Int32, 1},
+    {"maxSessions", &P::maxSessions, Type::Int32, 1, true},
+    // Transactions never wait for a lock, so this one has no effect. Test suites set it all the same.
+    {"maxTransactionLockRequestTimeoutMillis", &P::maxTransactionLockRequestTimeoutMillis, Type::Int32, -1},
+    {"requireApiVersion", &P::requireApiVersion, Type::Bool},
+    {"transactionLifetimeLimitSeconds", &P::transactionLifetimeLimitSeconds, Type::Int32, 1},
+    {"transactionSizeLimitBytes", &P::transactionSizeLimitBytes, Type::Int64, 1},
+    {"ttlMonitorEnabled", &P::ttlMonitorEnabled, Type::Bool},
+};
+
+}  // namespace
+
+std::span<const P::Row> Parameters::table() { return kRows; }
+
+const P::Row* Parameters::find(std::string_view name) {
+  for (const Row& row : kRows) {
+    if (row.name == name) return &row;
+  }
+  return nullptr;
+}
+
+Value Parameters::get(const Row& row) const {
+  const int64_t value = (this->*row.member).load();
+  if (row.type == Type::Bool) return value != 0;
+  return row.type == Type::Int32 ? Value::narrowest(value) : Value(value);
+}
+
+void Parameters::set(const Row& row, Value value) {
+  if (row.type == Type::Bool && (value.is(Type::Bool) || value.isNumber())) {
+    this->*row.member = value.isTruthy() ? 1 : 0;
+    return;
+  }
+  const int64_t highest =
+      row.type == Type::Int32 ? std::numeric_limits<int32_t>::max() : std::numeric_limits<int64_t>::max();
+  if (!value.isNumber() || value.toInt64() < row.lowest || value.toInt64() > highest) {
+    fail(ErrorCode::BadValue, "Invalid value for parameter {}: {}", row.name, describe(value));
+  }
+  this->*row.member = value.toInt64();
+}
+
+void Parameters::setFromText(std::string_view assignment) {
+  const size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos)
+    fail(ErrorCode::BadValue, "--setParameter takes name=value, not '{}'", assignment);
+  const Row* row = find(assignment.substr(0, equals));
+  if (row == nullptr) fail(ErrorCode::BadValue, "Unknown --setParameter '{}'", assignment.substr(0, equals));
+  const std::string_view text = assignment.substr(equals + 1);
+  if (equalIgnoringCase(text, "true") || equalIgnoringCase(text, "false"))
+    return set(*row, equalIgnoringCase(text, "true"));
+  int64_t number = 0;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
+  set(*row, parsed.ec == std::errc() && parsed.ptr == text.data() + text.size() ? Value(number) : Value(text));
+}
+
+}  // namespace mayfly

@@ -1,0 +1,45 @@
+// Server parameters: what --setParameter, `setParameter` and `getParameter` name. Usable on any thread.
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <string_view>
+
+#include "core/value.hpp"
+
+namespace mayfly {
+
+struct Parameters {
+  using Number = std::atomic<int64_t>;
+
+  struct Row {
+    std::string_view name;
+    Number Parameters::* member;
+    // As `getParameter` shows it: Bool, Int32 or Int64.
+    Type type;
+    int64_t lowest = 0;
+    bool startupOnly = false;
+  };
+  static std::span<const Row> table();
+  // Null if there is none.
+  static const Row* find(std::string_view name);
+
+  Value get(const Row& row) const;
+  // Both throw for a value of the wrong type or range.
+  void set(const Row& row, Value value);
+  void setFromText(std::string_view assignment);
+
+  Number enableTestCommands{0};
+  Number requireApiVersion{0};
+  Number acceptApiVersion2{0};
+  Number transactionLifetimeLimitSeconds{60};
+  Number transactionSizeLimitBytes{int64_t{256} * 1024 * 1024};
+  Number maxTransactionLockRequestTimeoutMillis{5};
+  Number cursorTimeoutMillis{600'000};
+  Number maxCursors{100'000};
+  Number localLogicalSessionTimeoutMinutes{30};
+  Number maxSessions{1'000'000};
+  Number ttlMonitorEnabled{1};
+};
+
+}  // namespace mayfly
