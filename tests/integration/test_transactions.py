@@ -259,3 +259,14 @@ def test_an_abandoned_transaction_expires_and_frees_its_waiters(running):
         succeeded(connection.command("db", increment(0)))
         assert failure(session.commit(1)) == (0, 251, TRANSIENT)
         assert found(connection.command("db", FIND)) == [{"_id": 0, "n": 1}]
+
+
+@pytest.mark.mayfly_only
+def test_a_transaction_past_its_size_limit_is_aborted_whole(running):
+    with running("--setParameter", "transactionSizeLimitBytes=100000") as server, server.connect() as connection:
+        session = RawSession(connection, "db")
+        large = insert({"padding": "x" * 60_000})
+        succeeded(session.begin(1, large))
+        assert code_of(session.proceed(1, large)) == 388
+        assert code_of(session.commit(1)) == 251
+        assert found(connection.command("db", FIND)) == []
