@@ -87,14 +87,14 @@ class OperatorUpdate final : public Update {
   void add(const UpdateOperator& known, const ModifierSpec& spec) {
     context_.operation->tick();
     checkUpdatePath(spec.path);
-    if (known.parse != parseRename) {
-      const Modifier* modifier = keep(known.parse(spec, context_));
-      place(spec.path).modifier = modifier;
-      return;
+    std::string_view written = spec.path;
+    if (known.parse == parseRename) {
+      place(spec.path).modifier = keep(parseUnset(spec, context_));
+      written = renameDestination(spec);
     }
-    UpdateNode& destination = place(renameDestination(spec));
-    destination.modifier = keep(parseRename(spec, context_));
-    place(spec.path).modifier = keep(parseUnset(spec, context_));
+    // A bad operand is reported before a conflict.
+    const Modifier* modifier = keep(known.parse(spec, context_));
+    place(written).modifier = modifier;
   }
 
   const Modifier* keep(ModifierPtr modifier) { return modifiers_.emplace_back(std::move(modifier)).get(); }

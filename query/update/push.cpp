@@ -84,8 +84,9 @@ class Push final : public Modifier {
     const bool trims = clauses_.slice && clampedCount(*clauses_.slice, newLength) < newLength;
     if ((clauses_.sort && newLength > 0) || trims) return rebuild(old, at, run);
     if (clauses_.each.empty()) return Edit::keep();
-    // mongod logs the first push to an empty array as a new value.
-    return at == length && length > 0 ? Edit::append(clauses_.each) : rebuild(old, at, run);
+    // mongod logs a whole new value if the array was empty, or if $position names its end exactly.
+    const bool appends = length > 0 && (!clauses_.position || *clauses_.position > static_cast<int64_t>(length));
+    return appends ? Edit::append(clauses_.each) : rebuild(old, at, run);
   }
 
  private:
