@@ -101,6 +101,7 @@ void buildEvent(const LogEntry& entry, const ResumeToken& token, const StreamOpt
   if (change.kind == ChangeKind::Rename) addNamespace(out, "to", change.schema->ns);
   addNamespace(out, "ns", change.ns());
   if (options.expandedEvents) out.add("operationDescription", change.detail.value());
+  if (change.kind == ChangeKind::Create) out.add("nsType", "collection");
 }
 
 }  // namespace mayfly

@@ -20,6 +20,11 @@ Value number(ArgumentName name, Value value) {
   return value;
 }
 
+// mongod truncates a double here, but rounds a decimal.
+int64_t roundedAsArgument(Value number) {
+  return number.is(Type::Decimal) ? Value(number.asDecimal().nearestInteger()).toInt64() : number.toInt64();
+}
+
 }  // namespace
 
 std::string ArgumentName::text() const {
@@ -42,7 +47,7 @@ void readArgument(ArgumentName name, Value value, Flag& target) {
   target.on = value.isTruthy();
 }
 
-void readArgument(ArgumentName name, Value value, int64_t& target) { target = number(name, value).toInt64(); }
+void readArgument(ArgumentName name, Value value, int64_t& target) { target = roundedAsArgument(number(name, value)); }
 
 void readArgument(ArgumentName name, Value value, ExactInteger& target) {
   const auto exact = number(name, value).toExactInt64();
@@ -84,7 +89,7 @@ bool Argument::read(std::string_view owner, Value value) const {
   const ArgumentName path{owner, name_};
   read_(path, value, target_);
   if (!value.isNumber()) return true;
-  const int64_t given = value.toInt64();
+  const int64_t given = roundedAsArgument(value);
   if (given < lowest_)
     fail(ErrorCode::BadValue, "BSON field '{}' value must be >= {}, actual value '{}'", name_, lowest_, given);
   if (given > highest_)

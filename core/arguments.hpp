@@ -22,7 +22,7 @@ struct Flag {
   operator bool() const { return on; }
 };
 
-// An integer that refuses a fraction (error 9), where a plain int64_t rounds it toward zero.
+// An integer that refuses a fraction (error 9), where a plain int64_t rounds it.
 struct ExactInteger {
   int64_t value = 0;
 };

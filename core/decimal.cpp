@@ -60,6 +60,11 @@ std::optional<int64_t> Decimal::toInteger() const {
   return value;
 }
 
+Decimal Decimal::nearestInteger() const {
+  _IDEC_flags flags = 0;
+  return fromLibrary(bid128_round_integral_nearest_even(toLibrary(*this), &flags));
+}
+
 std::string Decimal::text() const {
   if (isNan()) return "NaN";
   if (isInfinite()) return isNegative() ? "-Infinity" : "Infinity";

@@ -23,6 +23,8 @@ struct Decimal {
   double toDouble() const;
   // Rounded toward zero; nothing if it does not fit.
   std::optional<int64_t> toInteger() const;
+  // Ties go to even.
+  Decimal nearestInteger() const;
   std::string text() const;
 
   bool isNan() const { return (high >> 58 & 0x1f) == 0x1f; }

@@ -37,7 +37,7 @@ namespace mayfly {
   X(ChangeStreamFatalError, 280) X(ChangeStreamHistoryLost, 286) X(ChecksumMismatch, 288) \
   X(TransactionExceededLifetimeLimitSeconds, 290) X(NoQueryExecutionPlans, 291) \
   X(QueryExceededMemoryLimitNoDiskUseAllowed, 292) X(APIVersionError, 322) X(APIStrictError, 323) \
-  X(APIDeprecationError, 324) X(APIMismatchError, 327) X(MechanismUnavailable, 334) X(CursorInUse, 143) \
+  X(APIDeprecationError, 324) X(APIMismatchError, 347) X(MechanismUnavailable, 334) X(CursorInUse, 143) \
   X(CannotConvertIndexToUnique, 359) X(CollectionUUIDMismatch, 361) X(TransactionTooLargeForCache, 388) \
   X(SocketException, 9001) X(NotWritablePrimary, 10107) X(BSONObjectTooLarge, 10334) X(DuplicateKey, 11000) \
   X(InterruptedAtShutdown, 11600) X(Interrupted, 11601) X(InterruptedDueToReplStateChange, 11602) \

@@ -36,14 +36,13 @@ void Housekeeper::run() {
 bool Housekeeper::sweep() {
   const Instant now = Instant::now();
   const Parameters& parameters = node_.parameters;
-  const auto millisAgo = [&](int64_t millis) { return Instant{now.micros - std::min(millis, now.micros) * 1000}; };
+  const Instant cursorCutoff{now.micros - std::min(parameters.cursorTimeoutMillis.load(), now.micros) * 1000};
   operation_.setDeadline(Instant::never());
   node_.sessions.abortOverdueTransactions();
-  node_.counters.timedOutCursors.add(node_.cursors.killIdleSince(millisAgo(parameters.cursorTimeoutMillis)));
+  node_.counters.timedOutCursors.add(node_.cursors.killIdleSince(cursorCutoff));
   if (now >= nextSessionSweep_) {
     nextSessionSweep_ = now.plusMillis(kSessionSweepMillis);
-    node_.sessions.end(node_.sessions.idleSince(millisAgo(parameters.localLogicalSessionTimeoutMinutes * 60'000)),
-                       operation_);
+    node_.sessions.endExpired(operation_);
   }
   node_.pastSnapshots.sweep();
   node_.engine.dropped().sweep();

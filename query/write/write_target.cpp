@@ -5,6 +5,7 @@
 #include "core/validate.hpp"
 #include "query/catalog/catalog.hpp"
 #include "query/catalog/stored_filter.hpp"
+#include "query/match/validation_details.hpp"
 
 namespace mayfly {
 namespace {
@@ -81,7 +82,8 @@ void WriteTarget::validate(const Schema& schema, const Document& before, DocView
   if (validator.predicate().matches(after, state)) return;
   if (before && schema.validatesOnlyValidDocuments && !validator.predicate().matches(before.view(), state)) return;
   Builder details;
-  details.addObject("errInfo", {{"failingDocumentId", after["_id"]}});
+  details.addObject("errInfo", {{"failingDocumentId", after["_id"]},
+                                {"details", explainValidationFailure(validator.predicate(), after, context).view()}});
   throw Error(ErrorCode::DocumentValidationFailure, "Document failed validation", Document(details.finish()));
 }
 

@@ -4,7 +4,7 @@
 #include "server/commands/call.hpp"
 #include "server/commands/explain.hpp"
 #include "server/commands/replies.hpp"
-#include "server/commands/source_stages.hpp"
+#include "server/commands/server_stages.hpp"
 
 namespace mayfly {
 namespace {
@@ -104,6 +104,7 @@ class StreamResults final : public PipelineResults {
 
   void endBatch(Builder& out, bool heldBack) override {
     out.addObject("postBatchResumeToken", {{"_data", (heldBack ? beforeLastRow_ : stream_->position()).text()}});
+    if (isExhausted() && !heldBack) out.add("invalidated", true);
     stream_->suspend();
   }
 
@@ -131,7 +132,7 @@ std::unique_ptr<PipelineResults> watch(Call& call, const AggregateOptions& optio
                                          cursor);
 }
 
-std::unique_ptr<PipelineResults> readServerState(Call& call, const AggregateOptions& options, const SourceStage& stage,
+std::unique_ptr<PipelineResults> readServerState(Call& call, const AggregateOptions& options, const ServerStage& stage,
                                                  Cursor& cursor) {
   if (call.transaction() != nullptr)
     fail(ErrorCode::OperationNotSupportedInTransaction, "{} cannot run within a multi-document transaction",
@@ -189,7 +190,7 @@ void aggregate(Call& call) {
   cursor->ns = options.ns.collection().empty() ? Namespace(call.database, kNoCollection) : options.ns;
 
   const Field first = options.firstStage();
-  const SourceStage* source = findSourceStage(first.name);
+  const ServerStage* source = findServerStage(first.name);
   std::unique_ptr<PipelineResults> results;
   if (first.name == "$changeStream") {
     results = watch(call, options, *cursor);

@@ -127,7 +127,7 @@ ReadConcern::ReadConcern(DocView spec) {
   std::optional<std::string_view> name;
   std::optional<std::string_view> provenance;
   readArguments("readConcern", spec,
-                {Argument("level", name).notNull(),
+                {{"level", name},
                  Argument("afterClusterTime", afterClusterTime).notNull(),
                  Argument("atClusterTime", atClusterTime).notNull(),
                  {"provenance", provenance},

@@ -25,6 +25,7 @@ struct ReadConcern {
 
 struct WriteConcern {
   explicit WriteConcern(DocView spec);
+  bool isUnacknowledged() const { return w.isNumber() && w.toInt64() == 0 && !journal.value_or(Flag{}); }
   // Why a set of one member cannot satisfy it, as the reply's `writeConcernError`.
   std::optional<Error> shortfall() const;
 

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int64_t kDefaultAwaitMillis = 1000;
 
-int64_t cursorId(ArgumentName name, Value value) {
+int64_t asLong(ArgumentName name, Value value) {
   if (!value.is(Type::Int64)) failWrongType(name, value, "long");
   return value.asInt64();
 }
@@ -61,11 +61,15 @@ void getMore(Call& call) {
   call.node.counters.getMores.add();
   const Value first = call.body.first().value;
   if (first.isNullish()) failMissing({"getMore", "getMore"});
-  const int64_t id = cursorId({"getMore", "getMore"}, first);
+  const int64_t id = asLong({"getMore", "getMore"}, first);
   std::string_view collection;
   int64_t batchSize = 0;
-  call.read({required("collection", collection), Argument("batchSize", batchSize).atLeast(0),
-             Argument::ignored<int64_t>("term"), Argument::ignored("lastKnownCommittedOpTime")});
+  Value term;
+  call.read({required("collection", collection),
+             Argument("batchSize", batchSize).atLeast(0),
+             {"term", term},
+             Argument::ignored("lastKnownCommittedOpTime")});
+  if (!term.isNullish()) asLong({"getMore", "term"}, term);
   const Namespace ns = Namespace::checked(call.database, collection);
 
   Cursors::Lease lease(call.node.cursors, id, call.operation);
@@ -82,10 +86,13 @@ void killCursors(Call& call) {
   call.ns();
   ArrayView ids;
   call.read({required("cursors", ids)});
-  for (const Value id : ids) cursorId({"killCursors", "cursors"}, id);
+  std::vector<int64_t> listed;
+  for (const Value id : ids) {
+    if (!id.isNullish()) listed.push_back(asLong({"killCursors", "cursors"}, id));
+  }
   std::vector<int64_t> killed;
   std::vector<int64_t> notFound;
-  for (const Value id : ids) (call.node.cursors.kill(id.asInt64()) ? killed : notFound).push_back(id.asInt64());
+  for (const int64_t id : listed) (call.node.cursors.kill(id) ? killed : notFound).push_back(id);
   call.reply.addArrayOf("cursorsKilled", killed);
   call.reply.addArrayOf("cursorsNotFound", notFound);
   call.reply.add({{"cursorsAlive", ArrayView()}, {"cursorsUnknown", ArrayView()}});

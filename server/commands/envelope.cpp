@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "core/text.hpp"
+
 namespace mayfly {
 namespace {
 
@@ -18,9 +20,10 @@ void readTxnNumber(Envelope& envelope, const Field& field) {
 }
 
 void readMaxTime(Envelope& envelope, const Field& field) {
-  const int64_t millis = as<ExactInteger>(field).value;
+  if (!field.value.isNumber()) failWrongType({"", field.name}, field.value, "number");
+  const int64_t millis = field.value.toExactInt64().value_or(-1);
   if (millis < 0 || millis > std::numeric_limits<int32_t>::max()) {
-    fail(ErrorCode::BadValue, "{} value for maxTimeMS is out of range [0, 2147483647]", millis);
+    fail(ErrorCode::BadValue, "maxTimeMS must be a whole number from 0 to 2147483647, not {}", describe(field.value));
   }
   envelope.maxTimeMillis = millis;
 }

@@ -2,7 +2,7 @@
 #include "core/text.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/replies.hpp"
-#include "server/commands/source_stages.hpp"
+#include "server/commands/server_stages.hpp"
 
 namespace mayfly {
 namespace {

@@ -100,7 +100,7 @@ class FindResults final : public Results {
     return true;
   }
 
-  bool isExhausted() const override { return plan_->isExhausted(); }
+  bool isExhausted() const override { return !isTailing() && plan_->isExhausted(); }
   bool isTailing() const override { return subscription_.has_value(); }
 
   bool await(Instant until) override {

@@ -1,6 +1,6 @@
 // The commands and stages of logical sessions and transactions.
 #include "server/commands/call.hpp"
-#include "server/commands/source_stages.hpp"
+#include "server/commands/server_stages.hpp"
 
 namespace mayfly {
 namespace {
@@ -42,6 +42,9 @@ void startSession(Call& call) {
 void refreshSessions(Call& call) {
   for (const Uuid& id : listedSessions(call)) call.node.sessions.touch(id);
 }
+
+// Sessions are not cached from anywhere, so all that is left to do is to end those that have expired.
+void refreshLogicalSessionCacheNow(Call& call) { call.node.sessions.endExpired(call.operation); }
 
 void endSessions(Call& call) { call.node.sessions.end(listedSessions(call), call.operation); }
 
@@ -114,6 +117,7 @@ constexpr Command kCommands[] = {
     {"killAllSessions", killAllSessions},
     {"killAllSessionsByPattern", killAllSessionsByPattern},
     {"killSessions", killSessions},
+    {"refreshLogicalSessionCacheNow", refreshLogicalSessionCacheNow},
     {"refreshSessions", refreshSessions, kStable},
     {"startSession", startSession},
 };

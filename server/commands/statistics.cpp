@@ -5,7 +5,7 @@
 
 #include "config/version.hpp"
 #include "server/commands/call.hpp"
-#include "server/commands/source_stages.hpp"
+#include "server/commands/server_stages.hpp"
 
 namespace mayfly {
 namespace {

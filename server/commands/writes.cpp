@@ -26,8 +26,14 @@ class WriteErrors {
     return goesOn;
   }
 
-  void addTo(Builder& reply) {
-    if (const ArrayView all = errors_.finishArray(); !all.empty()) reply.add("writeErrors", all);
+  // As on mongod, a write with w: 0 is told nothing of its outcome.
+  void finishReply(Call& call, bool isUpdate) {
+    if (call.envelope.writeConcern && call.envelope.writeConcern->isUnacknowledged()) {
+      call.reply.clear();
+      call.reply.add({{"n", 0}, {"nModified", isUpdate ? Value(0) : Value()}});
+      return;
+    }
+    if (const ArrayView all = errors_.finishArray(); !all.empty()) call.reply.add("writeErrors", all);
     batch_.addTrailer();
   }
 
@@ -55,7 +61,7 @@ void insert(Call& call) {
     if (outcome.error && !errors.add(next, *outcome.error)) break;
   }
   call.reply.add("n", static_cast<int32_t>(inserted));
-  errors.addTo(call.reply);
+  errors.finishReply(call, false);
 }
 
 Statement readUpdate(DocView fields) {
@@ -122,8 +128,9 @@ void modifyEach(Call& call, std::string_view field, Statement (*readStatement)(D
   }
   call.reply.add("n", Value::narrowest(affected));
   if (const ArrayView all = upserted.finishArray(); !all.empty()) call.reply.add("upserted", all);
-  if (readStatement == readUpdate) call.reply.add("nModified", Value::narrowest(modified));
-  errors.addTo(call.reply);
+  const bool isUpdate = readStatement == readUpdate;
+  if (isUpdate) call.reply.add("nModified", Value::narrowest(modified));
+  errors.finishReply(call, isUpdate);
 }
 
 void update(Call& call) { modifyEach(call, "updates", readUpdate); }

@@ -168,12 +168,14 @@ void Sessions::abortOverdueTransactions() {
   });
 }
 
-std::vector<Uuid> Sessions::idleSince(Instant cutoff) const {
+void Sessions::endExpired(Operation& operation) {
+  const Instant now = Instant::now();
   std::vector<Uuid> idle;
   forEach([&](const Uuid& id, Instant lastUse, const TxnState* state) {
-    if (state != nullptr && lastUse < cutoff) idle.push_back(id);
+    if (state != nullptr && now.millisSince(lastUse) > parameters_.localLogicalSessionTimeoutMinutes * 60'000)
+      idle.push_back(id);
   });
-  return idle;
+  end(idle, operation);
 }
 
 size_t Sessions::count() const {

@@ -72,7 +72,7 @@ class Sessions {
   // The same, and forgets them, with what they have written.
   void end(const std::vector<Uuid>& ids, Operation& operation);
   void abortOverdueTransactions();
-  std::vector<Uuid> idleSince(Instant cutoff) const;
+  void endExpired(Operation& operation);
 
   size_t count() const;
   // `visit` runs under the mutex. The state is null while the session is leased.

@@ -16,13 +16,13 @@ std::vector<Document> listLocalSessions(Call& call, const Namespace& ns, Value s
 std::vector<Document> listSessions(Call& call, const Namespace& ns, Value spec);
 std::vector<Document> listCollectionStatistics(Call& call, const Namespace& ns, Value spec);
 
-struct SourceStage {
+struct ServerStage {
   std::string_view name;
   std::vector<Document> (*list)(Call& call, const Namespace& ns, Value spec);
   bool isStable = false;
 };
 
-inline constexpr SourceStage kSourceStages[] = {
+inline constexpr ServerStage kServerStages[] = {
     {"$collStats", listCollectionStatistics, true},
     {"$currentOp", listCurrentOperations},
     {"$listLocalSessions", listLocalSessions},
@@ -30,8 +30,8 @@ inline constexpr SourceStage kSourceStages[] = {
 };
 
 // Null if there is none.
-inline const SourceStage* findSourceStage(std::string_view name) {
-  for (const SourceStage& stage : kSourceStages) {
+inline const ServerStage* findServerStage(std::string_view name) {
+  for (const ServerStage& stage : kServerStages) {
     if (stage.name == name) return &stage;
   }
   return nullptr;
