@@ -29,6 +29,8 @@ struct QueryContext {
   Random random;
   // Whether a `$text` filter gives rows a score. Set before parsing what reads it.
   bool hasTextScore = false;
+  // Cleared by parsing an operator that mongod's slot engine lacks: see expression/slot_engine.hpp.
+  bool fitsSlotEngine = true;
   // `$$NOW` and `$$CLUSTER_TIME`.
   Date now = wallClockNow();
   Timestamp clusterTime;

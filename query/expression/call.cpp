@@ -4,7 +4,9 @@
 
 namespace mayfly {
 
-void Call::fail(ErrorCode code, std::string_view complaint) const { mayfly::fail(code, "{} {}", name_, complaint); }
+void Call::fail(ErrorCode code, std::string_view complaint) const {
+  throw OperatorError(code, fmt::format("{} {}", name_, complaint), name_);
+}
 
 void Call::reject(ErrorCode code, std::string_view expected, Value value) const {
   const std::string shown = value.isNullish() ? "" : " " + describe(value);

@@ -12,8 +12,20 @@
 
 namespace mayfly {
 
+// A failure that knows which operator raised it.
+class OperatorError : public Error {
+ public:
+  OperatorError(ErrorCode code, std::string message, std::string_view operatorName)
+      : Error(code, std::move(message)), operatorName_(operatorName) {}
+  std::string_view operatorName() const { return operatorName_; }
+
+ private:
+  std::string_view operatorName_;
+};
+
 class Call {
  public:
+  // `name` is a literal.
   Call(std::string_view name, std::span<const ExpressionPtr> arguments, const Frame& frame)
       : name_(name), arguments_(arguments), frame_(frame) {}
 

@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "query/expression/names.hpp"
 #include "query/expression/results.hpp"
+#include "query/expression/slot_engine.hpp"
 
 namespace mayfly {
 namespace {
@@ -121,7 +122,11 @@ Expressions ExpressionParser::parseNamed(std::string_view owner, const NamedArgu
 ExpressionPtr ExpressionParser::parseObject(DocView spec) {
   if (isOperatorObject(spec)) {
     if (spec.count() > 1) fail(ErrorCode{15983}, "an operator must be alone in its object: {}", describe(spec));
-    return parseOperator(spec.first());
+    const bool fitted = context_.fitsSlotEngine;
+    ExpressionPtr call = parseOperator(spec.first());
+    context_.fitsSlotEngine =
+        call->constant() ? fitted : context_.fitsSlotEngine && slotEngineHasOperator(spec.first().name);
+    return call;
   }
   auto literal = std::make_unique<ObjectLiteral>(spec, *this);
   const Expressions& values = literal->values();

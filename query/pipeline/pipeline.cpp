@@ -1,7 +1,7 @@
 #include "query/pipeline/pipeline.hpp"
 
 #include "core/text.hpp"
-#include "query/pipeline/stage.hpp"
+#include "query/pipeline/slot_engine_prefix.hpp"
 
 namespace mayfly {
 namespace {
@@ -37,11 +37,13 @@ const StageDefinition& definitionOf(std::string_view name, PipelineUse use) {
 
 Pipeline::Pipeline(ArrayView stages, Namespace ns, PipelineUse use, QueryContext& context) : ns_(std::move(ns)) {
   if (stages.count() > kMaxStages) fail(ErrorCode{7749501}, "a pipeline has at most {} stages", kMaxStages);
+  SlotEnginePrefix slotEngine;
   for (const Value stage : stages) {
     const Field spec = stageSpec(stage);
     const StageDefinition& row = definitionOf(spec.name, use);
     const bool isFirst = stages_.empty();
     row.parse(spec, context, stages_);
+    slotEngine.extend(spec, stages_.size(), context);
     if (row.placement != Placement::Source) continue;
     if (!ns_.collection().empty()) fail(ErrorCode::InvalidNamespace, "{} can only run with {{aggregate: 1}}", row.name);
     if (!isFirst) fail(ErrorCode{40602}, "{} is only valid as the first stage in a pipeline", row.name);
@@ -51,6 +53,7 @@ Pipeline::Pipeline(ArrayView stages, Namespace ns, PipelineUse use, QueryContext
     fail(ErrorCode::InvalidNamespace,
          "{{aggregate: 1}} needs a first stage that makes documents, or else a collection");
   }
+  slotEngine.translateErrors(stages_, context);
   std::optional<int64_t> wanted;
   for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) wanted = (*stage)->limitOutput(wanted);
   if (hasOwnSource_) chain(*stages_.front(), 1);
@@ -86,7 +89,9 @@ bool Pipeline::isExhausted() const {
 }
 
 void Pipeline::explain(Builder& out) const {
-  for (size_t at = handedOver_; at < stages_.size(); ++at) out.pushObject({stages_[at]->spec()});
+  for (size_t at = handedOver_; at < stages_.size(); ++at) {
+    if (!stages_[at]->spec().name.empty()) out.pushObject({stages_[at]->spec()});
+  }
 }
 
 }  // namespace mayfly

@@ -14,7 +14,7 @@ namespace mayfly {
 
 class Stage : public RowSource {
  public:
-  // `spec` is {$name: argument}, as `explain` shows it.
+  // `spec` is {$name: argument}, as `explain` shows it; an internal stage has no name.
   Stage(const Field& spec, QueryContext& context) : spec_(spec), context_(context) {}
 
   void readFrom(RowSource& input) { input_ = &input; }

@@ -1,6 +1,5 @@
 // The accumulators that gather their inputs into an array or an object.
 
-#include "core/text.hpp"
 #include "query/expression/accumulators/families.hpp"
 #include "query/expression/merged_fields.hpp"
 #include "query/expression/operators/families.hpp"
@@ -54,12 +53,13 @@ class AddToSet final : public Collector {
   ValueSet values_;
 };
 
+DocView mergeable(const Call& call, Value input) { return call.object(input, ErrorCode{40400}, "each input"); }
+
 class MergeObjects final : public Accumulator {
  public:
   void add(Value input, const Frame& frame) override {
     if (input.isNullish()) return;
-    if (!input.isObject()) fail(ErrorCode{5911200}, "$mergeObjects requires objects, but got {}", describe(input));
-    fields_.setAll(held_.copy(input.asDocument()));
+    fields_.setAll(held_.copy(mergeable(Call("$mergeObjects", {}, frame), input)));
     if (held_.footprint() > compactAt_) dropReplacedValues(frame);
     setHeldBytes(held_.footprint());
   }
@@ -85,7 +85,7 @@ class MergeObjects final : public Accumulator {
 Value mergeObjects(const Call& call) {
   MergedFields fields;
   forEachOperand(call, [&](Value value) {
-    if (!value.isNullish()) fields.setAll(call.object(value, ErrorCode{40400}, "each input"));
+    if (!value.isNullish()) fields.setAll(mergeable(call, value));
   });
   return fields.toObject(call.frame());
 }

@@ -101,6 +101,7 @@ Request readRequest(std::string_view name, Value spec, ErrorCode notAnObject, Qu
 template <ErrorCode NotAnObject>
 AccumulationPtr parseForGroups(std::string_view name, Value spec, QueryContext& context) {
   Request request = readRequest(name, spec, NotAnObject, context);
+  context.fitsSlotEngine = false;
   return std::make_unique<PercentilesOfGroups>(parseExpression(request.input, context), std::move(request.fractions));
 }
 

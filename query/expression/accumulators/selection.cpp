@@ -86,25 +86,31 @@ class Selection final : public Accumulator {
   Entry candidate_;
 };
 
+int64_t countArgument(const Call& call) {
+  const Value given = call.number(call.evaluate(0), ErrorCode{5787902}, "'n'");
+  const int64_t count = coerceToInt64(call, given);
+  if (!given.toExactInt64()) call.reject(ErrorCode{5787903}, "an integer as 'n'", given);
+  if (count <= 0) call.reject(ErrorCode{5787908}, "a positive 'n'", given);
+  return count;
+}
+
 class SelectionOfGroups final : public Accumulation {
  public:
-  SelectionOfGroups(Rule rule, Value input, Value count, SortPattern pattern, QueryContext& context)
+  SelectionOfGroups(std::string_view name, Rule rule, Value input, Value count, SortPattern pattern,
+                    QueryContext& context)
       : Accumulation(parseExpression(input, context)),
+        name_(name),
         rule_(rule),
         count_(parseExpression(count, context)),
         pattern_(std::move(pattern)) {}
 
   std::unique_ptr<Accumulator> start(const Frame& group) const override {
-    const Value given = count_->evaluate(group);
-    const auto count = given.toExactInt64();
-    if (!count || *count <= 0) {
-      fail(ErrorCode{count_->constant() ? 7548606 : 7548607}, "'n' must be a positive integer, not {}",
-           describe(given));
-    }
-    return std::make_unique<Selection>(rule_, static_cast<size_t>(*count), &pattern_);
+    const int64_t count = countArgument(Call(name_, {&count_, 1}, group));
+    return std::make_unique<Selection>(rule_, static_cast<size_t>(count), &pattern_);
   }
 
  private:
+  std::string_view name_;
   Rule rule_;
   ExpressionPtr count_;
   SortPattern pattern_;
@@ -125,7 +131,7 @@ constexpr Rule kHighest{Rule::Key::Descending};
 template <Rule Keeps>
 AccumulationPtr parseWithInput(std::string_view name, Value spec, QueryContext& context) {
   const auto written = (Keeps.key == Rule::Key::None ? kByArrival : kByValue).read(name, spec);
-  return std::make_unique<SelectionOfGroups>(Keeps, written[1], written[0], SortPattern(), context);
+  return std::make_unique<SelectionOfGroups>(name, Keeps, written[1], written[0], SortPattern(), context);
 }
 
 template <bool KeepsLast, bool IsSingle>
@@ -141,15 +147,13 @@ AccumulationPtr parseWithPattern(std::string_view name, Value spec, QueryContext
   SortPattern pattern(written[2].asDocument());
   pattern.checkMetadata(context);
   const Rule rule{Rule::Key::Pattern, KeepsLast, IsSingle};
-  return std::make_unique<SelectionOfGroups>(rule, written[1], IsSingle ? 1 : written[0], std::move(pattern), context);
+  return std::make_unique<SelectionOfGroups>(name, rule, written[1], IsSingle ? 1 : written[0], std::move(pattern),
+                                             context);
 }
 
 template <Rule Keeps>
 Value selectElements(const Call& call) {
-  const Value given = call.number(call.evaluate(0), ErrorCode{5787902}, "'n'");
-  const int64_t count = coerceToInt64(call, given);
-  if (!given.toExactInt64()) call.reject(ErrorCode{5787903}, "an integer as 'n'", given);
-  if (count <= 0) call.reject(ErrorCode{5787908}, "a positive 'n'", given);
+  const int64_t count = countArgument(call);
   const ArrayView elements = call.array(call.evaluate(1), ErrorCode{5788200}, "'input'");
   if (Keeps.key == Rule::Key::None) {
     return makeArray(call.frame(),

@@ -71,11 +71,11 @@ std::string formatTimestamp(Timestamp timestamp) {
                      time.minute(), time.second(), timestamp.increment);
 }
 
-std::optional<TimeZone> timeZoneArgument(const Call& call, size_t position) {
+std::optional<TimeZone> timeZoneArgument(const Call& call, size_t position, ErrorCode wrongType) {
   if (!call.has(position)) return TimeZone();
   const Value name = call.evaluate(position);
   if (name.isNullish()) return std::nullopt;
-  const auto zone = TimeZone::named(call.string(name, ErrorCode{40517}, "'timezone'"));
+  const auto zone = TimeZone::named(call.string(name, wrongType, "'timezone'"));
   if (!zone) call.reject(ErrorCode{40485}, "a time zone's name or offset", name);
   return zone;
 }

@@ -19,7 +19,7 @@ Value formatDate(const Call& call, Date date, std::string_view format, TimeZone 
 std::string formatTimestamp(Timestamp timestamp);
 
 // UTC if the argument was not given, and nothing if it is null.
-std::optional<TimeZone> timeZoneArgument(const Call& call, size_t position);
+std::optional<TimeZone> timeZoneArgument(const Call& call, size_t position, ErrorCode wrongType = ErrorCode{40517});
 Date dateArgument(const Call& call, Value value, ErrorCode wrongType = ErrorCode{16006});
 
 }  // namespace mayfly

@@ -21,7 +21,7 @@ constexpr Operator part(std::string_view name) {
   return {name, parsePart, [](const Call& call) -> Value {
             const Value date = call.evaluate(0);
             if (date.isNullish()) return Value::null();
-            const auto zone = timeZoneArgument(call, 1);
+            const auto zone = timeZoneArgument(call, 1, ErrorCode{40533});
             return zone ? Value(Extract(zone->toLocal(dateArgument(call, date)))) : Value::null();
           }};
 }
