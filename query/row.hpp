@@ -30,6 +30,8 @@ class RowSource {
   // False when there is no row now. A tailing source may have more later, so calling again is always allowed.
   // The row's bytes last until the next call, across getMores too.
   virtual bool next(Row& row) = 0;
+  // Says that the last row's document is no longer needed, so that its buffer may be freed early.
+  virtual void releaseRow() {}
 };
 
 }  // namespace mayfly

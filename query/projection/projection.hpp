@@ -22,6 +22,8 @@ class Projection {
 
   // The result lasts until the next call.
   virtual DocView apply(Row row) = 0;
+  // Ends the last result early, and frees what buffers it can.
+  virtual void releaseResult() {}
 };
 
 }  // namespace mayfly

@@ -56,6 +56,11 @@ DocView ProjectionTree::apply(Row row) {
   return out_.finish();
 }
 
+void ProjectionTree::releaseResult() {
+  out_.reset();
+  scratch_ = Arena();
+}
+
 void ProjectionTree::writeFields(Node& node, DocView input, const Frame& frame, int level) {
   if (node.computes) {
     frame.tick(static_cast<int64_t>(node.children.size()));

@@ -26,6 +26,7 @@ class ProjectionTree final : public Projection {
   void keepOtherFields(bool keep) { keepsOthers_ = keep; }
 
   DocView apply(Row row) override;
+  void releaseResult() override;
 
  private:
   struct Node {

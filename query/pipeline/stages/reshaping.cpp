@@ -10,6 +10,9 @@
 namespace mayfly {
 namespace {
 
+// Past this size the stages of a long pipeline do not each keep their copy of a row.
+constexpr size_t kLargeRowBytes = size_t{256} * 1024;
+
 class Reshape final : public Stage {
  public:
   Reshape(const Field& spec, QueryContext& context, std::unique_ptr<Projection> projection)
@@ -17,9 +20,12 @@ class Reshape final : public Stage {
 
   bool next(Row& row) override {
     if (!input().next(row)) return false;
+    const bool isLarge = row.document.size() > kLargeRowBytes;
     row.document = projection_->apply(row);
+    if (isLarge) input().releaseRow();
     return true;
   }
+  void releaseRow() override { projection_->releaseResult(); }
   std::optional<int64_t> limitOutput(std::optional<int64_t> wanted) override { return wanted; }
 
  private:
@@ -35,8 +41,10 @@ class NewRoot final : public Projection {
     scratch_.clear();
     const Value root = root_->evaluate({context_, scratch_, row});
     if (!root.isObject()) fail(ErrorCode{40228}, "the new root must be an object, not {}", describe(root));
-    return root.asDocument();
+    // It may be part of the row, which is about to be released if it is large.
+    return row.document.size() > kLargeRowBytes ? scratch_.copy(root.asDocument()) : root.asDocument();
   }
+  void releaseResult() override { scratch_ = Arena(); }
 
  private:
   QueryContext& context_;

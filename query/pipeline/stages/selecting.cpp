@@ -8,10 +8,16 @@
 namespace mayfly {
 namespace {
 
-class Match final : public Stage {
+class Selection : public Stage {
+ public:
+  using Stage::Stage;
+  void releaseRow() final { input().releaseRow(); }
+};
+
+class Match final : public Selection {
  public:
   Match(const Field& spec, QueryContext& context)
-      : Stage(spec, context), filter_(parseFilter(objectArgument(spec, ErrorCode{15959}), context)) {}
+      : Selection(spec, context), filter_(parseFilter(objectArgument(spec, ErrorCode{15959}), context)) {}
 
   bool next(Row& row) override {
     while (input().next(row)) {
@@ -45,10 +51,10 @@ std::optional<int64_t> checkedSum(int64_t a, int64_t b) {
   return __builtin_add_overflow(a, b, &sum) ? std::nullopt : std::optional(sum);
 }
 
-class Skip final : public Stage {
+class Skip final : public Selection {
  public:
   Skip(const Field& spec, QueryContext& context)
-      : Stage(spec, context), remaining_(parseRowCount(spec, ErrorCode{5107200})) {}
+      : Selection(spec, context), remaining_(parseRowCount(spec, ErrorCode{5107200})) {}
 
   bool next(Row& row) override {
     for (; remaining_ > 0; --remaining_) {
@@ -73,10 +79,10 @@ class Skip final : public Stage {
   int64_t remaining_;
 };
 
-class Limit final : public Stage {
+class Limit final : public Selection {
  public:
   Limit(const Field& spec, QueryContext& context)
-      : Stage(spec, context), remaining_(parseRowCount(spec, ErrorCode{5107201})) {
+      : Selection(spec, context), remaining_(parseRowCount(spec, ErrorCode{5107201})) {
     if (remaining_ == 0) fail(ErrorCode{15958}, "the limit must be positive");
   }
 
