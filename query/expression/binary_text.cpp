@@ -1,6 +1,6 @@
 #include "query/expression/binary_text.hpp"
 
-#include <unicode/utf8.h>
+#include <unicode/ustring.h>
 
 #include <algorithm>
 
@@ -38,20 +38,15 @@ std::optional<std::string> fromBase64(std::string_view text, std::string_view al
     const size_t value = alphabet.find(digit);
     if (value == std::string_view::npos) return std::nullopt;
     bits = bits << 6 | static_cast<uint32_t>(value);
-    if ((pending += 6) >= 8) bytes += static_cast<char>(bits >> (pending -= 8));
+    for (pending += 6; pending >= 8; pending -= 8) bytes += static_cast<char>(bits >> (pending - 8));
   }
   return bytes;
 }
 
 std::optional<std::string> ifUtf8(std::string_view text) {
-  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
-  const auto size = static_cast<int32_t>(text.size());
-  for (int32_t at = 0; at < size;) {
-    UChar32 codePoint = 0;
-    U8_NEXT(bytes, at, size, codePoint);
-    if (codePoint < 0) return std::nullopt;
-  }
-  return std::string(text);
+  UErrorCode status = U_ZERO_ERROR;
+  u_strFromUTF8(nullptr, 0, nullptr, text.data(), static_cast<int32_t>(text.size()), &status);
+  return status == U_INVALID_CHAR_FOUND ? std::nullopt : std::optional<std::string>(text);
 }
 
 std::optional<std::string> fromUuid(std::string_view text) {

@@ -40,8 +40,8 @@ class Variables {
   }
   bool isConstant(Slot slot) const { return slot < constant_.size() && constant_[slot]; }
   std::optional<Slot> find(std::string_view name) const {
-    for (auto it = visible_.rbegin(); it != visible_.rend(); ++it) {
-      if (it->name == name) return it->slot;
+    for (size_t at = visible_.size(); at-- > 0;) {
+      if (visible_[at].name == name) return visible_[at].slot;
     }
     return std::nullopt;
   }

@@ -55,7 +55,7 @@ Pipeline::Pipeline(ArrayView stages, Namespace ns, PipelineUse use, QueryContext
   }
   slotEngine.translateErrors(stages_, context);
   std::optional<int64_t> wanted;
-  for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) wanted = (*stage)->limitOutput(wanted);
+  for (size_t at = stages_.size(); at-- > 0;) wanted = stages_[at]->limitOutput(wanted);
   if (hasOwnSource_) chain(*stages_.front(), 1);
 }
 
