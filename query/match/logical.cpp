@@ -6,6 +6,7 @@
 #include "core/builder.hpp"
 #include "core/error.hpp"
 #include "query/match/operators.hpp"
+#include "query/match/path_walk.hpp"
 
 namespace mayfly {
 namespace {
@@ -14,6 +15,9 @@ using enum PredicateKind;
 
 // About this many simple tests cost one unit of an operation's work.
 constexpr size_t kChildrenPerTick = 4;
+
+// From this many equalities on one path, a single pass with a hash table beats a pass for each.
+constexpr ptrdiff_t kLongEqualityRun = 32;
 
 // Only a match on the positive, conjunctive spine of a filter gives the positional `$` its meaning.
 MatchState withoutPosition(const MatchState& state) { return {state.query, state.metadata}; }
@@ -37,17 +41,64 @@ class ListPredicate : public Predicate {
   }
 };
 
+// Equalities on one path that must all hold, as those of a long $all.
+struct EqualityRun {
+  bool matches(DocView document, Operation& operation) const {
+    std::vector<bool> found(values.size());
+    size_t remaining = values.size();
+    const auto completes = [&](Value value) {
+      const auto index = values.find(value.isMissing() ? Value::null() : value);
+      if (!index || found[*index]) return false;
+      found[*index] = true;
+      return --remaining == 0;
+    };
+    return PathWalk(LeafArray::ElementsThenWhole, operation, completes).anyIn(document, path);
+  }
+
+  std::string_view path;
+  // Its place among the children of an And.
+  size_t begin;
+  size_t end;
+  ValueSet values;
+};
+
+// Sorting has put the equalities on one path side by side.
+std::vector<EqualityRun> longEqualityRuns(const std::vector<PredicatePtr>& children, const QueryContext& context) {
+  std::vector<EqualityRun> runs;
+  for (auto first = children.begin(); children.end() - first >= kLongEqualityRun;) {
+    const std::string_view path = (*first)->path();
+    const auto last = std::find_if(first, children.end(),
+                                   [&](const auto& child) { return child->kind() != Equal || child->path() != path; });
+    if (last - first >= kLongEqualityRun) {
+      ValueSet values(context.collator.get());
+      for (auto child = first; child != last; ++child) {
+        context.operation->tick();
+        values.insert((*child)->operand());
+      }
+      runs.push_back({path, static_cast<size_t>(first - children.begin()), static_cast<size_t>(last - children.begin()),
+                      std::move(values)});
+    }
+    first = std::max(last, first + 1);
+  }
+  return runs;
+}
+
 class AllOf final : public ListPredicate {
  public:
-  explicit AllOf(std::vector<PredicatePtr> children) : ListPredicate(And, std::move(children)) {}
+  explicit AllOf(std::vector<PredicatePtr> children, std::vector<EqualityRun> runs = {})
+      : ListPredicate(And, std::move(children)), runs_(std::move(runs)) {}
 
   bool matches(DocView document, MatchState& state) const override {
     tick(state);
-    for (const auto& child : children()) {
-      if (!child->matches(document, state)) {
+    // A run tells no position.
+    auto run = state.wantsPosition ? runs_.end() : runs_.begin();
+    for (size_t next = 0; next < children().size();) {
+      const bool atRun = run != runs_.end() && run->begin == next;
+      if (atRun ? !run->matches(document, *state.query.operation) : !children()[next]->matches(document, state)) {
         state.position.reset();
         return false;
       }
+      next = atRun ? (run++)->end : next + 1;
     }
     return true;
   }
@@ -56,6 +107,9 @@ class AllOf final : public ListPredicate {
     return std::all_of(children().begin(), children().end(),
                        [&](const auto& child) { return child->matchesValue(value, state); });
   }
+
+ private:
+  std::vector<EqualityRun> runs_;
 };
 
 // An Or or a Nor.
@@ -180,7 +234,10 @@ PredicatePtr Junction::finish() {
   if (only_) return std::move(only_);
   if (children_.empty()) return kind_ == And ? matchEverything() : matchNothing();
   sortChildren();
-  if (kind_ == And) return std::make_unique<AllOf>(std::move(children_));
+  if (kind_ == And) {
+    auto runs = longEqualityRuns(children_, scope_.context);
+    return std::make_unique<AllOf>(std::move(children_), std::move(runs));
+  }
   mergeEqualities();
   if (children_.size() == 1) return std::move(children_.front());
   return std::make_unique<AnyOf>(Or, std::move(children_));
