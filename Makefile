@@ -54,7 +54,7 @@ lint-tools: test-tools
 
 $(VENV)/installed: tests/requirements.txt
 	@scripts/install-packages python
-	python3 -m venv $(VENV)
+	python3 -m venv --clear $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
 
