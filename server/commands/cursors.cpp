@@ -99,7 +99,7 @@ void killCursors(Call& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"getMore", getMore, kStable | kReads | kInTransactions | kAwaitsData},
+    {"getMore", getMore, kStable | kReads | kInTransactions | kAwaitsData | kAnyReadConcern | kSnapshotReads},
     {"killCursors", killCursors, kStable | kInTransactions},
 };
 

@@ -26,15 +26,16 @@ class WriteErrors {
     return goesOn;
   }
 
-  // As on mongod, a write with w: 0 is told nothing of its outcome.
-  void finishReply(Call& call, bool isUpdate) {
+  // As on mongod, a write with w: 0 is told nothing of its outcome: then this returns false.
+  bool addToReply(Call& call) {
     if (call.envelope.writeConcern && call.envelope.writeConcern->isUnacknowledged()) {
       call.reply.clear();
-      call.reply.add({{"n", 0}, {"nModified", isUpdate ? Value(0) : Value()}});
-      return;
+      call.reply.add("n", 0);
+      return false;
     }
     if (const ArrayView all = errors_.finishArray(); !all.empty()) call.reply.add("writeErrors", all);
     batch_.addTrailer();
+    return true;
   }
 
  private:
@@ -61,7 +62,7 @@ void insert(Call& call) {
     if (outcome.error && !errors.add(next, *outcome.error)) break;
   }
   call.reply.add("n", static_cast<int32_t>(inserted));
-  errors.finishReply(call, false);
+  errors.addToReply(call);
 }
 
 Statement readUpdate(DocView fields) {
@@ -127,10 +128,9 @@ void modifyEach(Call& call, std::string_view field, Statement (*readStatement)(D
     }
   }
   call.reply.add("n", Value::narrowest(affected));
-  if (const ArrayView all = upserted.finishArray(); !all.empty()) call.reply.add("upserted", all);
-  const bool isUpdate = readStatement == readUpdate;
-  if (isUpdate) call.reply.add("nModified", Value::narrowest(modified));
-  errors.finishReply(call, isUpdate);
+  const bool acknowledged = errors.addToReply(call);
+  if (const ArrayView all = upserted.finishArray(); acknowledged && !all.empty()) call.reply.add("upserted", all);
+  if (readStatement == readUpdate) call.reply.add("nModified", Value::narrowest(acknowledged ? modified : 0));
 }
 
 void update(Call& call) { modifyEach(call, "updates", readUpdate); }
