@@ -89,6 +89,7 @@ bool invalidates(const Change& change, const StreamOptions& options) {
 void buildEvent(const LogEntry& entry, const ResumeToken& token, const StreamOptions& options, const Engine& engine,
                 Builder& out) {
   const Change& change = entry.changes[token.operation];
+  if (change.kind == ChangeKind::Rename && !token.isInvalidate) addNamespace(out, "to", change.schema->ns);
   out.addObject("_id", {{"_data", token.text()}});
   if (entry.session && entry.session->isTransaction) addSession(*entry.session, out);
   out.add({{"operationType", token.isInvalidate ? "invalidate" : operationType(change)},
@@ -98,7 +99,7 @@ void buildEvent(const LogEntry& entry, const ResumeToken& token, const StreamOpt
   out.add("wallTime", entry.wallTime);
   if (token.isInvalidate) return;
   if (change.isRecordChange()) return addRecordFields(change, options, engine, out);
-  if (change.kind == ChangeKind::Rename) addNamespace(out, "to", change.schema->ns);
+
   addNamespace(out, "ns", change.ns());
   if (options.expandedEvents) out.add("operationDescription", change.detail.value());
   if (change.kind == ChangeKind::Create) out.add("nsType", "collection");

@@ -13,13 +13,13 @@ static_assert(std::endian::native == std::endian::little);
 template <typename T>
 T load(const char* from) {
   T value;
-  std::memcpy(&value, from, sizeof value);
+  std::memcpy(static_cast<void*>(&value), from, sizeof value);
   return value;
 }
 
 template <typename T>
 void store(char* to, T value) {
-  std::memcpy(to, &value, sizeof value);
+  std::memcpy(to, static_cast<const void*>(&value), sizeof value);
 }
 
 inline uint64_t loadBigEndian(const char* from) { return __builtin_bswap64(load<uint64_t>(from)); }

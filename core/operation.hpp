@@ -35,7 +35,8 @@ class Operation {
 
   // One unit is about the cost of looking at one small document.
   void tick(int64_t units = 1) {
-    if ((budget_ -= units) < 0) checkpoint();
+    budget_ -= units;
+    if (budget_ < 0) checkpoint();
   }
   // Before work that is proportional to a number of bytes.
   void tickBytes(size_t bytes) {

@@ -39,6 +39,7 @@ class Tree {
   struct Child {
     NodeRef node;
     size_t size = 0;
+    void prefetch() const { __builtin_prefetch(node.get()); }
   };
 
   template <typename Item, size_t Capacity>
@@ -248,7 +249,14 @@ class Tree {
 
   template <typename Kind>
   static Kind& own(NodeRef& ref) {
-    if (ref->isShared()) ref = makeRef<Kind>(static_cast<const Kind&>(*ref));
+    if (ref->isShared()) {
+      const auto& shared = static_cast<const Kind&>(*ref);
+      // Copying counts a reference in each item, and atomic additions take their cache misses one by one.
+      if constexpr (requires { shared.items[0].prefetch(); }) {
+        for (size_t i = 0; i < shared.count; ++i) shared.items[i].prefetch();
+      }
+      ref = makeRef<Kind>(shared);
+    }
     return const_cast<Kind&>(static_cast<const Kind&>(*ref));
   }
 

@@ -74,7 +74,8 @@ void setValidator(Schema& schema, const Options& options, Operation& operation) 
   if (schema.ns.isSystem() || schema.ns.isInInternalDatabase()) {
     fail(ErrorCode::InvalidOptions, "Document validators are not allowed on collection {}", schema.ns.text());
   }
-  auto validator = std::make_shared<StoredFilter>(*options.validator, schema.collator, FilterRules{}, operation);
+  auto validator =
+      std::make_shared<StoredFilter>(*options.validator, schema.collator, FilterRules{.allowSearch = false}, operation);
   if (options.validationLevel != "off" && options.validationAction != "warn") schema.validator = std::move(validator);
   schema.validatesOnlyValidDocuments = options.validationLevel == "moderate";
 }

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "core/builder.hpp"
 #include "core/compare.hpp"
 #include "core/error.hpp"
 #include "core/field_path.hpp"
+#include "core/key_encoding.hpp"
 #include "core/text.hpp"
 #include "query/catalog/stored_filter.hpp"
 
@@ -179,6 +181,24 @@ Document normalise(DocView spec, const Collator* collator) {
   return Document(out.finish());
 }
 
+// A partial filter's conditions, in a form that does not depend on the order in which they were written.
+std::set<std::string> clausesOf(const IndexDefinition& index) {
+  std::set<std::string> clauses;
+  if (!index.partialFilter) return clauses;
+  const auto add = [&](const Predicate& clause) {
+    Builder shown;
+    clause.explain(shown);
+    std::string key;
+    appendKey(key, shown.finish(), nullptr);
+    clauses.insert(std::move(key));
+  };
+  const Predicate& filter = StoredFilter::of(*index.partialFilter).predicate();
+  if (filter.kind() != PredicateKind::And) add(filter);
+  for (size_t i = 0; filter.kind() == PredicateKind::And && i < filter.children().size(); ++i)
+    add(*filter.children()[i]);
+  return clauses;
+}
+
 bool sameField(const IndexDefinition& a, const IndexDefinition& b, std::string_view name) {
   return compareValues(a.spec[name], b.spec[name]) == 0;
 }
@@ -200,6 +220,7 @@ Ref<const IndexDefinition> parseIndexSpec(DocView spec, const CollatorPtr& colle
   index->name = index->spec["name"].asString();
   index->keyPattern = index->spec["key"].asDocument();
   index->fields = parseKeyPattern(index->keyPattern);
+  if (spec.has("weights")) fail(ErrorCode::CannotCreateIndex, "The field 'weights' is only allowed in a text index");
   index->unique = index->spec["unique"].isTruthy();
   index->sparse = index->spec["sparse"].isTruthy();
   index->hidden = index->spec["hidden"].isTruthy();
@@ -217,8 +238,9 @@ Ref<const IndexDefinition> parseIndexSpec(DocView spec, const CollatorPtr& colle
   if (const Value partial = spec["partialFilterExpression"]; !partial.isMissing()) {
     if (index->sparse)
       fail(ErrorCode::CannotCreateIndex, R"(cannot mix "partialFilterExpression" and "sparse" options)");
-    auto filter = std::make_shared<StoredFilter>(partial.asDocument(), index->collator, FilterRules{.allowExpr = false},
-                                                 operation);
+    auto filter = std::make_shared<StoredFilter>(
+        partial.asDocument(), index->collator,
+        FilterRules{.allowExpr = false, .allowSchema = false, .allowSearch = false}, operation);
     checkPartialFilter(filter->predicate(), 1);
     index->partialFilter = std::move(filter);
   }
@@ -233,8 +255,7 @@ Ref<const IndexDefinition> makeIdIndex(const CollatorPtr& collectionCollator, Op
 bool hasIndex(const Schema& schema, const IndexDefinition& index) {
   const auto isEquivalent = [&](const IndexDefinition& other) {
     return sameField(other, index, "key") && sameField(other, index, "collation") &&
-           sameField(other, index, "partialFilterExpression") && other.unique == index.unique &&
-           other.sparse == index.sparse;
+           clausesOf(other) == clausesOf(index) && other.unique == index.unique && other.sparse == index.sparse;
   };
   if (const auto at = schema.findIndex(index.name)) {
     const IndexDefinition& namesake = *schema.indexes[*at];

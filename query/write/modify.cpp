@@ -134,7 +134,10 @@ class Modifier {
   }
 
   bool upsert(const Collection* searched) {
-    const Document stored = target_.prepareInsert(request_.update->buildUpsert(*request_.query.filter).view());
+    // The update has dealt with empty timestamps: only a replacement fills them in.
+    WriteTarget asBuilt = target_;
+    asBuilt.keepEmptyTimestamps = true;
+    const Document stored = asBuilt.prepareInsert(request_.update->buildUpsert(*request_.query.filter).view());
     if (searched == nullptr) {
       target_.schemaForInsert();
       return false;

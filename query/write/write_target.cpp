@@ -6,26 +6,10 @@
 #include "query/catalog/catalog.hpp"
 #include "query/catalog/stored_filter.hpp"
 #include "query/match/validation_details.hpp"
+#include "query/update/storage_rules.hpp"
 
 namespace mayfly {
 namespace {
-
-void checkNamesInId(DocView id) {
-  for (const auto& [name, value] : id) {
-    if (name.starts_with('$') && name != "$ref" && name != "$id" && name != "$db") {
-      fail(ErrorCode::DollarPrefixedFieldName,
-           "_id fields may not contain '$'-prefixed fields: {} is not valid for storage.", name);
-    }
-    if (value.isContainer()) checkNamesInId(value.asDocument());
-  }
-}
-
-void checkId(Value id) {
-  if (id.isArray() || id.is(Type::Regex) || id.is(Type::Undefined)) {
-    fail(ErrorCode::InvalidIdField, "The '_id' value cannot be of type {}", typeName(id.type()));
-  }
-  if (id.isObject()) checkNamesInId(id.asDocument());
-}
 
 void checkSize(size_t bytes) {
   if (bytes > kMaxDocumentBytes) {
@@ -58,7 +42,8 @@ Document WriteTarget::prepareInsert(DocView document) const {
   for (const auto& [name, value] : document) {
     if (name == "_id") {
       if (!id.isMissing()) fail(ErrorCode::BadValue, "can't have multiple _id fields in one document");
-      checkId(id = value);
+      id = value;
+      checkStoredId(id);
     } else if (needsTime(value)) {
       isReady = false;
     }

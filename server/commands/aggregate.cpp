@@ -21,7 +21,7 @@ struct AggregateOptions {
   Value hint;
   bool explain = false;
 
-  AggregateOptions(const Call& call, DocView command) {
+  AggregateOptions(const CommandCall& call, DocView command) {
     const Value target = command.first().value;
     if (target.isNumber() && target.toDouble() != 1)
       fail(ErrorCode::BadValue, "Invalid command format: the 'aggregate' field must specify a collection name or 1");
@@ -76,7 +76,7 @@ class PipelineResults : public Results {
 
 class StreamResults final : public PipelineResults {
  public:
-  StreamResults(Call& call, StreamOptions options, ArrayView stages, Cursor& cursor)
+  StreamResults(CommandCall& call, StreamOptions options, ArrayView stages, Cursor& cursor)
       : PipelineResults(stages, cursor.ns, PipelineUse::ChangeStream, cursor.context) {
     auto stream =
         std::make_unique<ChangeStream>(std::move(options), call.node.engine, call.node.dispatcher, cursor.context);
@@ -113,7 +113,7 @@ class StreamResults final : public PipelineResults {
   ResumeToken beforeLastRow_;
 };
 
-std::unique_ptr<PipelineResults> watch(Call& call, const AggregateOptions& options, Cursor& cursor) {
+std::unique_ptr<PipelineResults> watch(CommandCall& call, const AggregateOptions& options, Cursor& cursor) {
   const Value spec = options.firstStage().value;
   const auto level = call.envelope.readConcern.level;
   if (call.transaction() != nullptr)
@@ -132,8 +132,8 @@ std::unique_ptr<PipelineResults> watch(Call& call, const AggregateOptions& optio
                                          cursor);
 }
 
-std::unique_ptr<PipelineResults> readServerState(Call& call, const AggregateOptions& options, const ServerStage& stage,
-                                                 Cursor& cursor) {
+std::unique_ptr<PipelineResults> readServerState(CommandCall& call, const AggregateOptions& options,
+                                                 const ServerStage& stage, Cursor& cursor) {
   if (call.transaction() != nullptr)
     fail(ErrorCode::OperationNotSupportedInTransaction, "{} cannot run within a multi-document transaction",
          stage.name);
@@ -149,7 +149,7 @@ std::unique_ptr<PipelineResults> readServerState(Call& call, const AggregateOpti
   return results;
 }
 
-void explainPipeline(Call& call, Pipeline& pipeline, const std::function<void()>& addSource) {
+void explainPipeline(CommandCall& call, Pipeline& pipeline, const std::function<void()>& addSource) {
   Builder later;
   pipeline.explain(later);
   call.reply.addArray("stages", [&] {
@@ -159,7 +159,7 @@ void explainPipeline(Call& call, Pipeline& pipeline, const std::function<void()>
 }
 
 // Null if it has only been explained.
-std::unique_ptr<PipelineResults> readCollection(Call& call, const AggregateOptions& options, Cursor& cursor) {
+std::unique_ptr<PipelineResults> readCollection(CommandCall& call, const AggregateOptions& options, Cursor& cursor) {
   QueryContext& context = cursor.context;
   context.reader = &cursor.reader.emplace(call.readSnapshot());
   call.prepare(context, context.reader->snapshot().find(options.ns), options.collation, options.let);
@@ -181,7 +181,7 @@ std::unique_ptr<PipelineResults> readCollection(Call& call, const AggregateOptio
   return nullptr;
 }
 
-void aggregate(Call& call) {
+void aggregate(CommandCall& call) {
   call.node.counters.commands.add();
   auto cursor = std::make_unique<Cursor>(call.body, call.operation);
   const AggregateOptions options(call, cursor->command.view());

@@ -46,7 +46,7 @@ BulkOperation readOperation(DocView fields) {
 
 class BulkWrite {
  public:
-  explicit BulkWrite(Call& call) : call_(call), batch_(call) {
+  explicit BulkWrite(CommandCall& call) : call_(call), batch_(call) {
     std::optional<ArrayView> ops;
     std::optional<ArrayView> nsInfo;
     DocView cursor;
@@ -144,7 +144,7 @@ class BulkWrite {
     ++next_;
   }
 
-  Call& call_;
+  CommandCall& call_;
   WriteBatch batch_;
   std::vector<BulkOperation> operations_;
   std::vector<Namespace> targets_;
@@ -155,7 +155,7 @@ class BulkWrite {
   int64_t errors_ = 0, inserted_ = 0, matched_ = 0, modified_ = 0, upserted_ = 0, deleted_ = 0;
 };
 
-void bulkWrite(Call& call) { BulkWrite(call).run(); }
+void bulkWrite(CommandCall& call) { BulkWrite(call).run(); }
 
 constexpr Command kCommands[] = {
     {"bulkWrite", bulkWrite, kAdminOnly | kStable | kWrites | kRetryable | kInTransactions | kTakesSequences}};

@@ -4,7 +4,7 @@
 
 namespace mayfly {
 
-void Call::read(std::initializer_list<Argument> arguments) const {
+void CommandCall::read(std::initializer_list<Argument> arguments) const {
   const std::string_view name = body.first().name;
   readArguments(name, body, arguments, Envelope::hasField);
   for (const DocumentSequence& sequence : request.sequences) {
@@ -15,7 +15,7 @@ void Call::read(std::initializer_list<Argument> arguments) const {
   }
 }
 
-std::vector<DocView> Call::documents(std::string_view field, std::optional<ArrayView> inBody) const {
+std::vector<DocView> CommandCall::documents(std::string_view field, std::optional<ArrayView> inBody) const {
   for (const DocumentSequence& sequence : request.sequences) {
     if (sequence.name == field) return sequence.documents;
   }
@@ -26,13 +26,13 @@ std::vector<DocView> Call::documents(std::string_view field, std::optional<Array
   return all;
 }
 
-Namespace Call::ns() const {
+Namespace CommandCall::ns() const {
   const Value name = body.first().value;
   if (!name.isString()) fail(ErrorCode::InvalidNamespace, "collection name has invalid type {}", typeName(name.type()));
   return Namespace::checked(database, name.asString());
 }
 
-Ref<const Snapshot> Call::readSnapshot() {
+Ref<const Snapshot> CommandCall::readSnapshot() {
   using Level = ReadConcern::Level;
   if (Transaction* open = transaction()) return open->snapshot();
   const ReadConcern& concern = envelope.readConcern;
@@ -45,7 +45,7 @@ Ref<const Snapshot> Call::readSnapshot() {
   return snapshot;
 }
 
-WriteTarget Call::writeTarget(Namespace target) {
+WriteTarget CommandCall::writeTarget(Namespace target) {
   if (transaction() != nullptr &&
       (target.isSystem() || target.database() == "config" || target.database() == "local")) {
     fail(target.isSystem() ? ErrorCode{50791} : ErrorCode::OperationNotSupportedInTransaction,
@@ -54,8 +54,8 @@ WriteTarget Call::writeTarget(Namespace target) {
   return {workspace(), operation, node.engine.clock(), std::move(target)};
 }
 
-void Call::prepare(QueryContext& context, const Collection* collection, std::optional<DocView> collation,
-                   DocView let) const {
+void CommandCall::prepare(QueryContext& context, const Collection* collection, std::optional<DocView> collation,
+                          DocView let) const {
   context.collator = resolveCollation(collation, collection);
   context.clock = &node.engine.clock();
   context.clusterTime = node.engine.clock().now();

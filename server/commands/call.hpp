@@ -1,4 +1,4 @@
-// Call: one command on its way from the gate to its reply. Belongs to that command's operation.
+// CommandCall: one command on its way from the gate to its reply. Belongs to that command's operation.
 #pragma once
 
 #include <optional>
@@ -16,8 +16,8 @@ namespace mayfly {
 
 enum class Verbosity : uint8_t { QueryPlanner, ExecutionStats, AllPlansExecution };
 
-struct Call {
-  Call(Node& server, Client& sender, Operation& running, const Invocation& invocation, Builder& out)
+struct CommandCall {
+  CommandCall(Node& server, Client& sender, Operation& running, const Invocation& invocation, Builder& out)
       : node(server),
         client(sender),
         operation(running),

@@ -7,7 +7,7 @@
 namespace mayfly {
 namespace {
 
-Catalog catalogOf(Call& call) {
+Catalog catalogOf(CommandCall& call) {
   if (call.transaction() != nullptr && !call.session->state().readsLocal) {
     fail(ErrorCode::InvalidOptions, "Command {} does not support this transaction's readConcern level",
          call.command->name);
@@ -15,18 +15,18 @@ Catalog catalogOf(Call& call) {
   return {call.workspace(), call.operation};
 }
 
-void create(Call& call) {
+void create(CommandCall& call) {
   catalogOf(call).create(parseCollectionOptions(call.ns(), call.body, call.operation, Envelope::hasField));
 }
 
-void drop(Call& call) {
+void drop(CommandCall& call) {
   const Namespace ns = call.ns();
   call.read({Argument::unsupported("collectionUUID")});
   if (const auto dropped = catalogOf(call).drop(ns))
     call.reply.add({{"nIndexesWas", static_cast<int32_t>(dropped->indexes.size())}, {"ns", ns.text()}});
 }
 
-void dropDatabase(Call& call) {
+void dropDatabase(CommandCall& call) {
   int64_t confirmation = 0;
   call.read({required("dropDatabase", confirmation)});
   if (confirmation != 1) fail(ErrorCode::BadValue, "Have to pass 1 as 'drop' parameter");
@@ -35,7 +35,7 @@ void dropDatabase(Call& call) {
   catalogOf(call).dropDatabase(call.database);
 }
 
-void renameCollection(Call& call) {
+void renameCollection(CommandCall& call) {
   std::string_view from;
   std::string_view to;
   bool dropTarget = false;
@@ -44,7 +44,7 @@ void renameCollection(Call& call) {
   catalogOf(call).rename(Namespace::parse(from), Namespace::parse(to), dropTarget);
 }
 
-void createIndexes(Call& call) {
+void createIndexes(CommandCall& call) {
   const Namespace ns = call.ns();
   ArrayView specs;
   bool ignoreUnknownOptions = false;
@@ -61,17 +61,21 @@ void createIndexes(Call& call) {
   const auto counts = catalogOf(call).createIndexes(ns, specs, ignoreUnknownOptions);
   call.reply.add({{"numIndexesBefore", static_cast<int32_t>(counts.before)},
                   {"numIndexesAfter", static_cast<int32_t>(counts.after)}});
-  if (counts.after == counts.before && !counts.createdCollection)
-    return call.reply.add("note", "all indexes already exist");
-  call.reply.add("createdCollectionAutomatically", counts.createdCollection);
+  const bool changed = counts.after != counts.before || counts.createdCollection;
+  // In a transaction mongod says so of any collection that the transaction has made.
+  if (changed)
+    call.reply.add("createdCollectionAutomatically", counts.createdCollection || call.transaction() != nullptr);
   if (!call.node.topology.isStandalone())
     call.reply.add("commitQuorum", quorum.isNullish() ? Value("votingMembers") : quorum);
+  if (!changed) call.reply.add("note", "all indexes already exist");
 }
 
-void dropIndexes(Call& call) {
+void dropIndexes(CommandCall& call) {
   const Namespace ns = call.ns();
   Value select;
   call.read({required("index", select), Argument::unsupported("collectionUUID")});
+  if (select.isArray() && select.asArray().count() == 1 && select.asArray().at(0).isString())
+    select = select.asArray().at(0);
   call.reply.add("nIndexesWas", static_cast<int32_t>(catalogOf(call).dropIndexes(ns, select)));
   if (select.isIdenticalTo("*")) call.reply.add("msg", "non-_id indexes dropped for collection");
 }

@@ -9,7 +9,7 @@
 
 namespace mayfly {
 
-struct Call;
+struct CommandCall;
 
 enum CommandFlag : uint16_t {
   kAdminOnly = 1U << 0,
@@ -38,7 +38,7 @@ enum CommandFlag : uint16_t {
 struct Command {
   std::string_view name;
   // Adds the reply's fields apart from `ok`, or throws Error.
-  void (*run)(Call&);
+  void (*run)(CommandCall&);
   uint32_t flags = 0;
 
   bool has(uint32_t anyOf) const { return (flags & anyOf) != 0; }

@@ -45,7 +45,7 @@ void checkW(Value w) {
   }
 }
 
-void addDefaults(Call& call, bool inMemory) {
+void addDefaults(CommandCall& call, bool inMemory) {
   const auto snapshot = call.node.engine.latest();
   const DocView stored = storedDefaultConcerns(*snapshot);
   const Value read = stored["defaultReadConcern"];
@@ -63,7 +63,7 @@ void addDefaults(Call& call, bool inMemory) {
              {"localUpdateWallClockTime", wallClockNow()}});
 }
 
-void getDefaultRWConcern(Call& call) {
+void getDefaultRWConcern(CommandCall& call) {
   bool inMemory = false;
   call.read({{"inMemory", inMemory}});
   addDefaults(call, inMemory);
@@ -88,7 +88,7 @@ void addDefaultWrite(Builder& out, DocView spec) {
                                         {"wtimeout", Value::narrowest(concern.timeoutMillis)}});
 }
 
-void setDefaultRWConcern(Call& call) {
+void setDefaultRWConcern(CommandCall& call) {
   std::optional<DocView> read;
   std::optional<DocView> write;
   call.read({{"defaultReadConcern", read}, {"defaultWriteConcern", write}});
@@ -174,8 +174,18 @@ std::optional<Error> WriteConcern::shortfall() const {
     return std::nullopt;
   Builder details;
   details.addObject("errInfo", [&] {
-    details.addObject("writeConcern",
-                      {{"w", w}, {"wtimeout", Value::narrowest(timeoutMillis)}, {"provenance", "clientSupplied"}});
+    details.addObject("writeConcern", [&] {
+      if (w.isObject()) {
+        details.addObject("w", [&] {
+          for (const Field& tag : w.asDocument()) details.add(tag.name, tag.value.toInt64());
+        });
+      } else {
+        details.add("w", w.isNumber() ? Value::narrowest(w.toInt64()) : w);
+      }
+      details.add({{"j", journal ? Value(journal->on) : Value()},
+                   {"wtimeout", Value::narrowest(timeoutMillis)},
+                   {"provenance", "clientSupplied"}});
+    });
   });
   if (w.isNumber())
     return Error(ErrorCode::UnsatisfiableWriteConcern, "Not enough data-bearing nodes", Document(details.finish()));

@@ -12,7 +12,7 @@ int64_t asLong(ArgumentName name, Value value) {
   return value.asInt64();
 }
 
-void checkOwner(const Call& call, int64_t id, const Cursor& cursor, const Namespace& ns) {
+void checkOwner(const CommandCall& call, int64_t id, const Cursor& cursor, const Namespace& ns) {
   const Envelope& envelope = call.envelope;
   if (ns != cursor.ns) {
     fail(ErrorCode::Unauthorized, "Requested getMore on namespace '{}', but cursor belongs to a different namespace {}",
@@ -36,7 +36,7 @@ void checkOwner(const Call& call, int64_t id, const Cursor& cursor, const Namesp
 }
 
 // True if the cursor stays open.
-bool addNextBatch(Call& call, int64_t id, Cursor& cursor, std::optional<int64_t> batchSize) {
+bool addNextBatch(CommandCall& call, int64_t id, Cursor& cursor, std::optional<int64_t> batchSize) {
   const Instant started = Instant::now();
   call.readsChangeStream = cursor.isChangeStream;
   injectGetMoreFault(call);
@@ -57,7 +57,7 @@ bool addNextBatch(Call& call, int64_t id, Cursor& cursor, std::optional<int64_t>
   return staysOpen;
 }
 
-void getMore(Call& call) {
+void getMore(CommandCall& call) {
   call.node.counters.getMores.add();
   const Value first = call.body.first().value;
   if (first.isNullish()) failMissing({"getMore", "getMore"});
@@ -82,7 +82,7 @@ void getMore(Call& call) {
   if (staysOpen && call.request.framing.allowsExhaust) call.streamCommand = Document(call.body);
 }
 
-void killCursors(Call& call) {
+void killCursors(CommandCall& call) {
   call.ns();
   ArrayView ids;
   call.read({required("cursors", ids)});

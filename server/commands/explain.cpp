@@ -13,7 +13,7 @@ Verbosity parseVerbosity(std::string_view name) {
   fail(ErrorCode::BadValue, "Enumeration value '{}' for field 'explain.verbosity' is not a valid value.", name);
 }
 
-void explain(Call& call) {
+void explain(CommandCall& call) {
   DocView inner;
   std::string_view verbosity = "allPlansExecution";
   call.read({required("explain", inner), {"verbosity", verbosity}});
@@ -40,7 +40,7 @@ constexpr Command kCommands[] = {{"explain", explain, kStable | kReads | kAnyRea
 
 }  // namespace
 
-void addPlanExplanation(Call& call, const QueryRequest& request, Plan& plan, std::string_view topStage) {
+void addPlanExplanation(CommandCall& call, const QueryRequest& request, Plan& plan, std::string_view topStage) {
   Builder& out = call.reply;
   const auto addStages = [&](std::string_view name, bool withCounts) {
     out.addObject(name, [&] {

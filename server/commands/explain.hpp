@@ -7,10 +7,10 @@
 
 namespace mayfly {
 
-struct Call;
+struct CommandCall;
 
 // Adds `queryPlanner`, and `executionStats` if the call asks for them, for which it runs the plan to its end.
 // `topStage`, such as "UPDATE", stands above the plan's own stages.
-void addPlanExplanation(Call& call, const QueryRequest& request, Plan& plan, std::string_view topStage = {});
+void addPlanExplanation(CommandCall& call, const QueryRequest& request, Plan& plan, std::string_view topStage = {});
 
 }  // namespace mayfly

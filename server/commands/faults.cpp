@@ -9,7 +9,7 @@ namespace {
 
 bool isOtherThan(Value wanted, std::string_view actual) { return wanted.isString() && wanted.asString() != actual; }
 
-bool selects(DocView data, const Call& call) {
+bool selects(DocView data, const CommandCall& call) {
   if (call.command->name == "configureFailPoint") return false;
   // The handshake names its application in the very command that is being judged.
   const Value announced = valueAtPath(call.body, "client.application.name");
@@ -31,7 +31,7 @@ bool selects(DocView data, const Call& call) {
   return false;
 }
 
-void takeLabels(Call& call, DocView data) {
+void takeLabels(CommandCall& call, DocView data) {
   if (const Value labels = data["errorLabels"]; labels.isArray()) call.injectedLabels = Document(labels.asDocument());
 }
 
@@ -41,7 +41,7 @@ ErrorCode codeOf(Value number, ErrorCode otherwise) {
 
 }  // namespace
 
-void injectCommandFault(Call& call) {
+void injectCommandFault(CommandCall& call) {
   if (!call.node.failPoints.failCommand.isOn()) return;
   const Document data = call.node.failPoints.failCommand.fire([&](DocView given) {
     return (given["closeConnection"].isTruthy() || given["blockConnection"].isTruthy() || given.has("errorCode")) &&
@@ -63,7 +63,7 @@ void injectCommandFault(Call& call) {
               extra.isObject() ? Document(extra.asDocument()) : Document());
 }
 
-Document injectWriteConcernError(Call& call) {
+Document injectWriteConcernError(CommandCall& call) {
   if (!call.node.failPoints.failCommand.isOn()) return {};
   const Document data = call.node.failPoints.failCommand.fire(
       [&](DocView given) { return given["writeConcernError"].isObject() && selects(given, call); });
@@ -72,14 +72,14 @@ Document injectWriteConcernError(Call& call) {
   return Document(data["writeConcernError"].asDocument());
 }
 
-void injectGetMoreFault(Call& call) {
+void injectGetMoreFault(CommandCall& call) {
   const Document data = call.node.failPoints.failGetMoreAfterCursorCheckout.fire();
   if (!data) return;
   if (data["closeConnection"].isTruthy()) throw HangUp();
   fail(codeOf(data["errorCode"], ErrorCode::InternalError), "Hit the 'failGetMoreAfterCursorCheckout' failpoint");
 }
 
-void limitTime(Call& call, Instant deadline) {
+void limitTime(CommandCall& call, Instant deadline) {
   FailPoints& failPoints = call.node.failPoints;
   if (!failPoints.maxTimeNeverTimeOut.fire())
     call.operation.setDeadline(failPoints.maxTimeAlwaysTimeOut.fire() ? Instant{} : deadline);

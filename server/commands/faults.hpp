@@ -7,17 +7,17 @@
 
 namespace mayfly {
 
-struct Call;
+struct CommandCall;
 class FailPoint;
 
 // failCommand, before the command runs: blocks, throws an Error, or throws HangUp.
-void injectCommandFault(Call& call);
+void injectCommandFault(CommandCall& call);
 // failCommand, after it has run. Null unless it fires.
-Document injectWriteConcernError(Call& call);
+Document injectWriteConcernError(CommandCall& call);
 // failGetMoreAfterCursorCheckout.
-void injectGetMoreFault(Call& call);
+void injectGetMoreFault(CommandCall& call);
 // Sets the operation's deadline, as maxTimeAlwaysTimeOut and maxTimeNeverTimeOut allow.
-void limitTime(Call& call, Instant deadline);
+void limitTime(CommandCall& call, Instant deadline);
 
 // onPrimaryTransactionalWrite: fails the commits of a retryable write, or hangs up on them.
 class FaultyWorkspace final : public Workspace {

@@ -17,7 +17,7 @@ Document withSequencesInBody(const Invocation& request) {
   return Document(body.finish());
 }
 
-void identify(Call& call) {
+void identify(CommandCall& call) {
   const std::string_view name = call.body.first().name;
   const Command* command = findCommand(name);
   const bool isLegacy = call.request.framing.isLegacyQuery;
@@ -33,11 +33,9 @@ void identify(Call& call) {
   if (!isLegacy && !call.envelope.database) fail(ErrorCode{40571}, "OP_MSG requests require a $db argument");
   call.database = call.envelope.database.value_or(call.request.legacyDatabase);
   checkDatabaseName(call.database);
-  if (command->has(kAdminOnly) && call.database != "admin")
-    fail(ErrorCode::Unauthorized, "{} may only be run against the admin database.", name);
 }
 
-void checkApi(const Call& call) {
+void checkApi(const CommandCall& call) {
   const ApiParameters& api = call.envelope.api;
   const Parameters& parameters = call.node.parameters;
   if (!api.version) {
@@ -56,7 +54,7 @@ void checkApi(const Call& call) {
   }
 }
 
-void checkTransactionRules(const Call& call) {
+void checkTransactionRules(const CommandCall& call) {
   const Command& command = *call.command;
   const Envelope& envelope = call.envelope;
   if (!command.has(kInTransactions | kEndsTransaction)) {
@@ -83,7 +81,7 @@ void checkTransactionRules(const Call& call) {
   }
 }
 
-void checkPlainRules(const Call& call) {
+void checkPlainRules(const CommandCall& call) {
   const Command& command = *call.command;
   const Envelope& envelope = call.envelope;
   if (envelope.txnNumber && !command.has(kRetryable)) {
@@ -100,7 +98,7 @@ void checkPlainRules(const Call& call) {
   }
 }
 
-void checkRole(const Call& call) {
+void checkRole(const CommandCall& call) {
   const Topology& topology = call.node.topology;
   const auto& concern = call.envelope.writeConcern;
   if (topology.isStandalone() && concern && concern->shortfall())
@@ -110,7 +108,7 @@ void checkRole(const Call& call) {
   if (call.command->has(kReads)) fail(ErrorCode::NotPrimaryOrSecondary, "node is not in primary or recovering state");
 }
 
-void enterSession(Call& call) {
+void enterSession(CommandCall& call) {
   const Envelope& envelope = call.envelope;
   if (!envelope.session) return;
   if (!envelope.txnNumber) return call.node.sessions.touch(*envelope.session);
@@ -131,7 +129,7 @@ void enterSession(Call& call) {
   }
 }
 
-void admitAndRun(Call& call, bool& entered) {
+void admitAndRun(CommandCall& call, bool& entered) {
   const Command& command = *call.command;
   const Envelope& envelope = call.envelope;
   const Client::Busy busy(call.client, {&call.operation, call.node.clients.newOperationId(), call.body, call.database,
@@ -139,6 +137,8 @@ void admitAndRun(Call& call, bool& entered) {
   if (!command.has(kReads | kRetryable)) call.node.counters.commands.add();
   checkApi(call);
   envelope.inTransaction() ? checkTransactionRules(call) : checkPlainRules(call);
+  if (command.has(kAdminOnly) && call.database != "admin")
+    fail(ErrorCode::Unauthorized, "{} may only be run against the admin database.", command.name);
   checkRole(call);
   if (envelope.clusterTime) call.node.engine.clock().advanceTo(*envelope.clusterTime);
   if (const int64_t millis = envelope.maxTimeMillis.value_or(0); millis > 0 && !command.has(kAwaitsData)) {
@@ -154,7 +154,7 @@ void admitAndRun(Call& call, bool& entered) {
 }
 
 // Null if the write concern is met.
-Document writeConcernError(Call& call) {
+Document writeConcernError(CommandCall& call) {
   if (!call.command->has(kWrites | kMayWrite) ||
       (call.envelope.inTransaction() && !call.command->has(kEndsTransaction)))
     return {};
@@ -176,7 +176,7 @@ Document writeConcernError(Call& call) {
   return Document(out.finish());
 }
 
-void addTimes(const Call& call) {
+void addTimes(const CommandCall& call) {
   if (call.node.topology.isStandalone() || !call.node.topology.isWritable()) return;
   constexpr char kUnsigned[20] = {};
   const Timestamp operationTime =
@@ -192,7 +192,7 @@ void addTimes(const Call& call) {
 }  // namespace
 
 Document runCommand(Node& node, Client& client, Operation& operation, const Invocation& invocation, Builder& reply) {
-  Call call(node, client, operation, invocation, reply);
+  CommandCall call(node, client, operation, invocation, reply);
   Document foldedBody;
   std::optional<Error> failure;
   bool entered = false;
@@ -216,7 +216,8 @@ Document runCommand(Node& node, Client& client, Operation& operation, const Invo
     addCommandError(reply, *failure);
     call.streamCommand = {};
   }
-  const Document concernError = entered ? writeConcernError(call) : Document();
+  const bool strayEnding = entered && call.command->has(kEndsTransaction) && !call.envelope.inTransaction();
+  const Document concernError = entered && !strayEnding ? writeConcernError(call) : Document();
   reply.add("writeConcernError", concernError.value());
   if (!failure) reply.add("ok", 1.0);
   if (failure || concernError) addErrorLabels(call, failure ? failure->code() : ErrorCode::Ok, concernError.view());

@@ -17,14 +17,14 @@ struct HelloOptions {
   Value user;
 };
 
-void noteClient(Call& call, DocView metadata) {
+void noteClient(CommandCall& call, DocView metadata) {
   if (call.client.metadata()) fail(ErrorCode{186}, "The client metadata document may only be sent in the first hello");
   if (metadata.size() > kMostMetadataBytes)
     fail(ErrorCode{185}, "The client metadata document must be less then or equal to {} bytes", kMostMetadataBytes);
   call.client.setMetadata(metadata);
 }
 
-void awaitChange(Call& call, const HelloOptions& options) {
+void awaitChange(CommandCall& call, const HelloOptions& options) {
   if (options.topologyVersion.has_value() != options.maxAwaitMillis.has_value()) {
     fail(ErrorCode{31368}, "A request with a 'topologyVersion' must include 'maxAwaitTimeMS', and the other way round");
   }
@@ -45,7 +45,7 @@ void awaitChange(Call& call, const HelloOptions& options) {
   topology.awaitChange(call.operation, seen, Instant::now().plusMillis(*options.maxAwaitMillis));
 }
 
-void addRole(Call& call) {
+void addRole(CommandCall& call) {
   const Topology& topology = call.node.topology;
   Builder& reply = call.reply;
   const std::string_view writable = call.command->name == "hello" ? "isWritablePrimary" : "ismaster";
@@ -94,7 +94,7 @@ Document nextRequest(DocView request, DocView topologyVersion) {
   return Document(next.finish());
 }
 
-void hello(Call& call) {
+void hello(CommandCall& call) {
   HelloOptions options;
   // Drivers announce new abilities here, so unknown fields are no error.
   readArguments("hello", call.body,

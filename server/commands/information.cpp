@@ -9,9 +9,9 @@
 namespace mayfly {
 namespace {
 
-void ping(Call& /*call*/) {}
+void ping(CommandCall& /*call*/) {}
 
-void buildInfo(Call& call) {
+void buildInfo(CommandCall& call) {
   call.read({});
   Builder& reply = call.reply;
   reply.add({{"version", kMongoVersion},
@@ -24,7 +24,7 @@ void buildInfo(Call& call) {
   reply.addArray("storageEngines", [&] { reply.push("inMemory"); });
 }
 
-void hostInfo(Call& call) {
+void hostInfo(CommandCall& call) {
   call.read({});
   utsname system{};
   uname(&system);
@@ -39,7 +39,7 @@ void hostInfo(Call& call) {
   call.reply.add("extra", DocView());
 }
 
-void connectionStatus(Call& call) {
+void connectionStatus(CommandCall& call) {
   Flag showPrivileges;
   call.read({{"showPrivileges", showPrivileges}});
   call.reply.addObject("authInfo", {{"authenticatedUsers", ArrayView()},
@@ -47,9 +47,9 @@ void connectionStatus(Call& call) {
                                     {"authenticatedUserPrivileges", showPrivileges ? Value(ArrayView()) : Value()}});
 }
 
-void whatsmyuri(Call& call) { call.reply.add("you", call.client.endpoints().remote); }
+void whatsmyuri(CommandCall& call) { call.reply.add("you", call.client.endpoints().remote); }
 
-void getCmdLineOpts(Call& call) {
+void getCmdLineOpts(CommandCall& call) {
   const Node::Options& options = call.node.options;
   Builder& reply = call.reply;
   reply.addArrayOf("argv", options.commandLine);
@@ -60,7 +60,7 @@ void getCmdLineOpts(Call& call) {
   });
 }
 
-void getLog(Call& call) {
+void getLog(CommandCall& call) {
   std::string_view name;
   call.read({Argument("getLog", name).notNull()});
   if (name == "*") return call.reply.addArrayOf("names", std::array{"global", "startupWarnings"});
@@ -70,7 +70,7 @@ void getLog(Call& call) {
   call.reply.addArrayOf("log", lines);
 }
 
-void listCommands(Call& call) {
+void listCommands(CommandCall& call) {
   Builder& reply = call.reply;
   reply.addObject("commands", [&] {
     for (const Command* command : allCommands()) {

@@ -42,7 +42,7 @@ bool isResumable(Code code) {
 
 }  // namespace
 
-void addErrorLabels(Call& call, ErrorCode code, DocView writeConcernError) {
+void addErrorLabels(CommandCall& call, ErrorCode code, DocView writeConcernError) {
   if (call.injectedLabels) {
     if (!call.injectedLabels.view().empty()) call.reply.add("errorLabels", ArrayView(call.injectedLabels.view()));
     return;
@@ -65,7 +65,7 @@ void addErrorLabels(Call& call, ErrorCode code, DocView writeConcernError) {
   if (!label.empty()) call.reply.addArray("errorLabels", [&] { call.reply.push(label); });
 }
 
-bool endsBatch(const Call& call, ErrorCode code) {
+bool endsBatch(const CommandCall& call, ErrorCode code) {
   if (call.envelope.inTransaction() && isTransient(code, false, false)) return true;
   return isNotPrimary(code) || isShutdown(code) ||
          isOneOf(code, {Code::Interrupted, Code::MaxTimeMSExpired, Code::ExceededTimeLimit,

@@ -6,12 +6,12 @@
 
 namespace mayfly {
 
-struct Call;
+struct CommandCall;
 
 // `code` is Ok for a reply that has only a write concern error.
-void addErrorLabels(Call& call, ErrorCode code, DocView writeConcernError);
+void addErrorLabels(CommandCall& call, ErrorCode code, DocView writeConcernError);
 
 // Whether an error ends a whole batch of writes, rather than counting against one statement.
-bool endsBatch(const Call& call, ErrorCode code);
+bool endsBatch(const CommandCall& call, ErrorCode code);
 
 }  // namespace mayfly

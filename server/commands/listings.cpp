@@ -5,7 +5,7 @@
 namespace mayfly {
 namespace {
 
-void listDatabases(Call& call) {
+void listDatabases(CommandCall& call) {
   DocView filter;
   Flag nameOnly;
   call.read({{"filter", filter}, {"nameOnly", nameOnly}, Argument::ignored<bool>("authorizedDatabases")});
@@ -36,7 +36,7 @@ void listDatabases(Call& call) {
   if (!nameOnly) call.reply.add({{"totalSize", total}, {"totalSizeMb", total >> 20}});
 }
 
-void listCollections(Call& call) {
+void listCollections(CommandCall& call) {
   DocView filter;
   DocView cursor;
   bool nameOnly = false;
@@ -62,7 +62,7 @@ void listCollections(Call& call) {
   addFirstBatch(call, "$cmd.listCollections", std::move(listed), batchSize);
 }
 
-void listIndexes(Call& call) {
+void listIndexes(CommandCall& call) {
   const Namespace ns = call.ns();
   DocView cursor;
   Flag withBuildIds;

@@ -101,7 +101,7 @@ std::vector<Document> describeOperations(Node& node, Selection selection) {
   return listed;
 }
 
-void currentOp(Call& call) {
+void currentOp(CommandCall& call) {
   Builder filter;
   for (const Field& field : call.body) {
     const bool isOption =
@@ -115,7 +115,7 @@ void currentOp(Call& call) {
   });
 }
 
-void killOp(Call& call) {
+void killOp(CommandCall& call) {
   ExactInteger id;
   if (!call.body.has("op")) fail(ErrorCode::NoSuchKey, R"(Missing expected field "op")");
   call.read({Argument("op", id).notNull()});
@@ -132,28 +132,24 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-std::vector<Document> listCurrentOperations(Call& call, const Namespace& ns, Value spec) {
+std::vector<Document> listCurrentOperations(CommandCall& call, const Namespace& ns, Value spec) {
   if (!spec.isObject())
     fail(ErrorCode::TypeMismatch, "$currentOp options must be specified in an object, but found: {}",
          typeName(spec.type()));
   if (ns.text() != "admin.")
     fail(ErrorCode::InvalidNamespace, "$currentOp must be run against the 'admin' database with {{aggregate: 1}}");
   Selection selection;
-  for (const auto& [name, value] : spec.asDocument()) {
-    // The others choose among users and shards, of which there is one.
-    bool unused = false;
-    bool* option = name == "allUsers" || name == "localOps" || name == "truncateOps" || name == "backtrace" ||
-                           name == "targetAllNodes"
-                       ? &unused
-                       : nullptr;
-    if (name == "idleConnections") option = &selection.idleConnections;
-    if (name == "idleSessions") option = &selection.idleSessions;
-    if (name == "idleCursors") option = &selection.idleCursors;
-    if (option == nullptr) fail(ErrorCode::FailedToParse, "Unrecognized option '{}' in $currentOp stage.", name);
-    readArgument({"$currentOp", name}, value, *option);
-    if (name == "targetAllNodes" && unused)
-      fail(ErrorCode::FailedToParse, "$currentOp supports targetAllNodes parameter only for sharded clusters");
-  }
+  bool allNodes = false;
+  // Those ignored choose among users and shards, of which there is one.
+  const auto ignored = [](std::string_view name) { return Argument::ignored<bool>(name).notNull(); };
+  readArguments(
+      "$currentOp", spec.asDocument(),
+      {Argument("idleConnections", selection.idleConnections).notNull(),
+       Argument("idleSessions", selection.idleSessions).notNull(),
+       Argument("idleCursors", selection.idleCursors).notNull(), Argument("targetAllNodes", allNodes).notNull(),
+       ignored("allUsers"), ignored("localOps"), ignored("truncateOps"), ignored("backtrace")});
+  if (allNodes)
+    fail(ErrorCode::FailedToParse, "$currentOp supports targetAllNodes parameter only for sharded clusters");
   return describeOperations(call.node, selection);
 }
 

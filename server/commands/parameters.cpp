@@ -4,7 +4,7 @@
 namespace mayfly {
 namespace {
 
-void getParameter(Call& call) {
+void getParameter(CommandCall& call) {
   const Value selector = call.body.first().value;
   Flag all{selector.isIdenticalTo("*")};
   Flag showDetails;
@@ -28,7 +28,7 @@ void getParameter(Call& call) {
   if (!found) fail(ErrorCode::InvalidOptions, "no option found to get");
 }
 
-void setParameter(Call& call) {
+void setParameter(CommandCall& call) {
   std::vector<std::pair<const Parameters::Row*, Value>> assignments;
   for (const auto& [name, value] : call.body) {
     if (name == "setParameter" || Envelope::hasField(name)) continue;
@@ -46,7 +46,7 @@ void setParameter(Call& call) {
   for (const auto& [row, value] : assignments) call.node.parameters.set(*row, value);
 }
 
-void configureFailPoint(Call& call) {
+void configureFailPoint(CommandCall& call) {
   std::string_view name;
   Value mode;
   DocView data;

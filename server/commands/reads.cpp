@@ -69,7 +69,7 @@ struct FindOptions {
 
 class FindResults final : public Results {
  public:
-  FindResults(Call& call, FindOptions& options, Cursor& cursor)
+  FindResults(CommandCall& call, FindOptions& options, Cursor& cursor)
       : engine_(call.node.engine), cursor_(cursor), showsRecordId_(options.showRecordId) {
     // Before the snapshot is taken, so that no insert falls between the two.
     if (options.tailable) subscription_.emplace(call.node.dispatcher, cursor.ns);
@@ -130,7 +130,7 @@ class FindResults final : public Results {
   std::unique_ptr<Builder> annotated_;
 };
 
-void find(Call& call) {
+void find(CommandCall& call) {
   call.node.counters.queries.add();
   auto cursor = std::make_unique<Cursor>(call.body, call.operation);
   cursor->ns = call.ns();
@@ -152,7 +152,7 @@ void find(Call& call) {
 
 // A query that is run to its end within its command.
 struct WholeQuery {
-  WholeQuery(Call& call, QueryRequest given, DocView filterSpec, std::optional<DocView> collation)
+  WholeQuery(CommandCall& call, QueryRequest given, DocView filterSpec, std::optional<DocView> collation)
       : context(call.operation), reader(call.readSnapshot()), request(std::move(given)) {
     call.node.counters.commands.add();
     context.reader = &reader;
@@ -177,7 +177,7 @@ std::optional<int64_t> readCountLimit(Value limit) {
   return exact.value != 0 ? std::optional(std::abs(exact.value)) : std::nullopt;
 }
 
-void count(Call& call) {
+void count(CommandCall& call) {
   QueryRequest request{call.ns()};
   DocView filter;
   std::optional<DocView> collation;
@@ -221,7 +221,7 @@ void forEachValueAt(Value value, std::optional<std::string_view> path, const Vis
   }
 }
 
-void distinct(Call& call) {
+void distinct(CommandCall& call) {
   QueryRequest request{call.ns()};
   std::string_view key;
   DocView filter;

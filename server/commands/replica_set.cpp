@@ -4,27 +4,27 @@
 namespace mayfly {
 namespace {
 
-Topology& topologyOf(const Call& call) {
+Topology& topologyOf(const CommandCall& call) {
   if (call.node.topology.isStandalone()) fail(ErrorCode::NoReplicationEnabled, "not running with --replSet");
   return call.node.topology;
 }
 
-Document configOf(const Call& call) {
+Document configOf(const CommandCall& call) {
   Document config = topologyOf(call).config(call.client.endpoints().local);
   if (!config) fail(ErrorCode::NotYetInitialized, "no replset config has been received");
   return config;
 }
 
-void replSetInitiate(Call& call) {
+void replSetInitiate(CommandCall& call) {
   const Value config = call.body.first().value;
   topologyOf(call).initiate(config.isObject() ? config.asDocument() : DocView(), call.client.endpoints().local);
   // Launchers wait for these words.
   call.node.log.info("Transition to primary complete; database writes are now permitted");
 }
 
-void replSetGetConfig(Call& call) { call.reply.add("config", configOf(call).view()); }
+void replSetGetConfig(CommandCall& call) { call.reply.add("config", configOf(call).view()); }
 
-void replSetGetStatus(Call& call) {
+void replSetGetStatus(CommandCall& call) {
   constexpr int32_t kPrimary = 1;
   const Document config = configOf(call);
   const DocView member = config["members"].asArray().at(0).asDocument();

@@ -18,7 +18,8 @@ std::optional<int64_t> readBatchSize(DocView cursorOptions) {
   return batchSize;
 }
 
-void addFirstBatch(Call& call, std::unique_ptr<Cursor> cursor, std::optional<int64_t> batchSize, bool mayStayOpen) {
+void addFirstBatch(CommandCall& call, std::unique_ptr<Cursor> cursor, std::optional<int64_t> batchSize,
+                   bool mayStayOpen) {
   Builder& reply = call.reply;
   reply.addObject("cursor", [&] {
     const bool staysOpen = cursor->addBatch(reply, "firstBatch", batchSize, std::nullopt) && mayStayOpen;
@@ -45,7 +46,7 @@ void addFirstBatch(Call& call, std::unique_ptr<Cursor> cursor, std::optional<int
   });
 }
 
-void addFirstBatch(Call& call, std::string_view collection, std::vector<Document> documents,
+void addFirstBatch(CommandCall& call, std::string_view collection, std::vector<Document> documents,
                    std::optional<int64_t> batchSize) {
   auto cursor = std::make_unique<Cursor>(Document::of({call.body.first()}).view(), call.operation);
   cursor->ns = Namespace(call.database, collection);
@@ -53,7 +54,7 @@ void addFirstBatch(Call& call, std::string_view collection, std::vector<Document
   addFirstBatch(call, std::move(cursor), batchSize);
 }
 
-void keepMatching(Call& call, DocView filter, std::vector<Document>& documents) {
+void keepMatching(CommandCall& call, DocView filter, std::vector<Document>& documents) {
   QueryContext context(call.operation);
   const PredicatePtr predicate = parseFilter(filter, context);
   std::erase_if(documents, [&](const Document& document) {

@@ -10,7 +10,7 @@
 
 namespace mayfly {
 
-struct Call;
+struct CommandCall;
 struct Cursor;
 
 // `ok: 0` and what goes with it.
@@ -20,12 +20,12 @@ void addCommandError(Builder& reply, const Error& error);
 std::optional<int64_t> readBatchSize(DocView cursorOptions);
 
 // Adds `cursor` with the first batch, and registers the cursor if more may follow and `mayStayOpen`.
-void addFirstBatch(Call& call, std::unique_ptr<Cursor> cursor, std::optional<int64_t> batchSize,
+void addFirstBatch(CommandCall& call, std::unique_ptr<Cursor> cursor, std::optional<int64_t> batchSize,
                    bool mayStayOpen = true);
-void addFirstBatch(Call& call, std::string_view collection, std::vector<Document> documents,
+void addFirstBatch(CommandCall& call, std::string_view collection, std::vector<Document> documents,
                    std::optional<int64_t> batchSize);
 
 // Removes the documents that do not match.
-void keepMatching(Call& call, DocView filter, std::vector<Document>& documents);
+void keepMatching(CommandCall& call, DocView filter, std::vector<Document>& documents);
 
 }  // namespace mayfly

@@ -8,17 +8,17 @@
 
 namespace mayfly {
 
-struct Call;
+struct CommandCall;
 
 // `ns` has an empty collection for `aggregate: 1`.
-std::vector<Document> listCurrentOperations(Call& call, const Namespace& ns, Value spec);
-std::vector<Document> listLocalSessions(Call& call, const Namespace& ns, Value spec);
-std::vector<Document> listSessions(Call& call, const Namespace& ns, Value spec);
-std::vector<Document> listCollectionStatistics(Call& call, const Namespace& ns, Value spec);
+std::vector<Document> listCurrentOperations(CommandCall& call, const Namespace& ns, Value spec);
+std::vector<Document> listLocalSessions(CommandCall& call, const Namespace& ns, Value spec);
+std::vector<Document> listSessions(CommandCall& call, const Namespace& ns, Value spec);
+std::vector<Document> listCollectionStatistics(CommandCall& call, const Namespace& ns, Value spec);
 
 struct ServerStage {
   std::string_view name;
-  std::vector<Document> (*list)(Call& call, const Namespace& ns, Value spec);
+  std::vector<Document> (*list)(CommandCall& call, const Namespace& ns, Value spec);
   bool isStable = false;
 };
 

@@ -5,26 +5,26 @@
 namespace mayfly {
 namespace {
 
-ArrayView firstArray(const Call& call) {
+ArrayView firstArray(const CommandCall& call) {
   ArrayView items;
   call.read({required(call.body.first().name, items)});
   return items;
 }
 
-DocView asObject(const Call& call, Value item) {
+DocView asObject(const CommandCall& call, Value item) {
   DocView object;
   readArgument({"", call.command->name}, item, object);
   return object;
 }
 
-std::vector<Uuid> listedSessions(const Call& call) {
+std::vector<Uuid> listedSessions(const CommandCall& call) {
   std::vector<Uuid> ids;
   for (const Value lsid : firstArray(call)) ids.push_back(parseSessionId(asObject(call, lsid)));
   return ids;
 }
 
 // The caller's own session is spared, or the command would interrupt itself.
-void killEverySession(Call& call) {
+void killEverySession(CommandCall& call) {
   std::vector<Uuid> ids;
   call.node.sessions.forEach([&](const Uuid& id, Instant, const TxnState*) {
     if (id != call.envelope.session) ids.push_back(id);
@@ -32,23 +32,23 @@ void killEverySession(Call& call) {
   call.node.sessions.kill(ids);
 }
 
-void startSession(Call& call) {
+void startSession(CommandCall& call) {
   const Uuid id = Uuid::generate();
   call.node.sessions.touch(id);
   call.reply.addObject("id", {{"id", id}});
   call.reply.add("timeoutMinutes", Value::narrowest(call.node.parameters.localLogicalSessionTimeoutMinutes));
 }
 
-void refreshSessions(Call& call) {
+void refreshSessions(CommandCall& call) {
   for (const Uuid& id : listedSessions(call)) call.node.sessions.touch(id);
 }
 
 // Sessions are not cached from anywhere, so all that is left to do is to end those that have expired.
-void refreshLogicalSessionCacheNow(Call& call) { call.node.sessions.endExpired(call.operation); }
+void refreshLogicalSessionCacheNow(CommandCall& call) { call.node.sessions.endExpired(call.operation); }
 
-void endSessions(Call& call) { call.node.sessions.end(listedSessions(call), call.operation); }
+void endSessions(CommandCall& call) { call.node.sessions.end(listedSessions(call), call.operation); }
 
-void killSessions(Call& call) {
+void killSessions(CommandCall& call) {
   const std::vector<Uuid> ids = listedSessions(call);
   ids.empty() ? killEverySession(call) : call.node.sessions.kill(ids);
 }
@@ -59,13 +59,13 @@ void checkUser(DocView user) {
 }
 
 // Nobody logs in, so no session belongs to a named user.
-void killAllSessions(Call& call) {
+void killAllSessions(CommandCall& call) {
   const ArrayView users = firstArray(call);
   for (const Value user : users) checkUser(asObject(call, user));
   if (users.empty()) killEverySession(call);
 }
 
-void killAllSessionsByPattern(Call& call) {
+void killAllSessionsByPattern(CommandCall& call) {
   const ArrayView patterns = firstArray(call);
   if (patterns.empty()) return killEverySession(call);
   for (const Value pattern : patterns) {
@@ -77,24 +77,26 @@ void killAllSessionsByPattern(Call& call) {
   }
 }
 
-Sessions::Lease& transactionOf(Call& call) {
+Sessions::Lease& transactionOf(CommandCall& call) {
   call.read({Argument::ignored<DocView>("recoveryToken")});
   if (!call.session || !call.envelope.inTransaction())
     fail(ErrorCode::CommandFailed, "{} must be run within a transaction", call.command->name);
   return *call.session;
 }
 
-void commitTransaction(Call& call) { transactionOf(call).commit(call.operation); }
-void abortTransaction(Call& call) { transactionOf(call).abort(); }
+void commitTransaction(CommandCall& call) { transactionOf(call).commit(call.operation); }
+void abortTransaction(CommandCall& call) { transactionOf(call).abort(); }
 
-std::vector<Document> describeSessions(Call& call, std::string_view stage, Value spec) {
+std::vector<Document> describeSessions(CommandCall& call, std::string_view stage, Value spec) {
   if (!spec.isObject())
     fail(ErrorCode::TypeMismatch, "{} options must be specified in an object, but found: {}", stage,
          typeName(spec.type()));
   bool allUsers = false;
   ArrayView users;
   readArguments(stage, spec.asDocument(), {{"allUsers", allUsers}, {"users", users}});
-  for (const Value user : users) checkUser(asObject(call, user));
+  for (const Value user : users) {
+    if (!user.isNullish()) checkUser(asObject(call, user));
+  }
   if (allUsers && !users.empty())
     fail(ErrorCode{12}, "{} may not specify {{allUsers:true}} and {{users:[...]}} at the same time", stage);
   std::vector<Document> listed;
@@ -124,14 +126,14 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-std::vector<Document> listLocalSessions(Call& call, const Namespace& ns, Value spec) {
+std::vector<Document> listLocalSessions(CommandCall& call, const Namespace& ns, Value spec) {
   if (!ns.collection().empty())
     fail(ErrorCode::InvalidNamespace,
          "$listLocalSessions must be run against the database with {{aggregate: 1}}, not a collection");
   return describeSessions(call, "$listLocalSessions", spec);
 }
 
-std::vector<Document> listSessions(Call& call, const Namespace& ns, Value spec) {
+std::vector<Document> listSessions(CommandCall& call, const Namespace& ns, Value spec) {
   if (ns.text() != "config.system.sessions")
     fail(ErrorCode::InvalidNamespace, "$listSessions may only be run against config.system.sessions");
   return describeSessions(call, "$listSessions", spec);

@@ -37,7 +37,7 @@ void addSessions(Builder& reply, const Node& node) {
                                    {"totalStarted", started}});
 }
 
-void serverStatus(Call& call) {
+void serverStatus(CommandCall& call) {
   Node& node = call.node;
   const Counters& counters = node.counters;
   Builder& reply = call.reply;
@@ -89,7 +89,7 @@ void serverStatus(Call& call) {
   });
 }
 
-void dbStats(Call& call) {
+void dbStats(CommandCall& call) {
   int64_t scale = 1;
   call.read({Argument("scale", scale).atLeast(1), Argument::ignored<Flag>("freeStorage")});
   const auto snapshot = call.readSnapshot();
@@ -140,7 +140,7 @@ void addStorageStatistics(Builder& out, const Collection* collection, int64_t sc
   out.add({{"totalSize", scaled(dataBytes + indexBytes)}, {"scaleFactor", Value::narrowest(scale)}});
 }
 
-void collStats(Call& call) {
+void collStats(CommandCall& call) {
   const Namespace ns = call.ns();
   int64_t scale = 1;
   call.read({Argument("scale", scale).atLeast(1), Argument::ignored<Flag>("verbose")});
@@ -155,7 +155,7 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-std::vector<Document> listCollectionStatistics(Call& call, const Namespace& ns, Value spec) {
+std::vector<Document> listCollectionStatistics(CommandCall& call, const Namespace& ns, Value spec) {
   if (!spec.isObject())
     fail(ErrorCode{5447000}, "$collStats must take a nested object but found: {}", typeName(spec.type()));
   if (ns.collection().empty())

@@ -27,6 +27,7 @@ QueryRequest queryOf(const Namespace& ns, const Statement& statement, const Pred
 
 void Statement::check() const {
   checkedHint(hint);
+  if (multi && !sort.empty()) fail(ErrorCode::FailedToParse, "Cannot specify sort with multi=true");
   if (!update.isMissing() && !update.isContainer())
     fail(ErrorCode::FailedToParse, "Update argument must be either an object or an array");
   for (const Value element : arrayFilters.value_or(ArrayView())) {
@@ -37,7 +38,8 @@ void Statement::check() const {
   }
 }
 
-WriteBatch::WriteBatch(Call& call) : call_(call), faulty_(call.live, call.node.failPoints.onPrimaryTransactionalWrite) {
+WriteBatch::WriteBatch(CommandCall& call)
+    : call_(call), faulty_(call.live, call.node.failPoints.onPrimaryTransactionalWrite) {
   if (!call.isRetryableWrite()) return;
   const auto snapshot = call.node.engine.latest();
   const auto* record = snapshot->sessions.find(call.envelope.session.value_or(Uuid()).view());
@@ -96,7 +98,7 @@ ModifyResult WriteBatch::modify(const Namespace& ns, const Statement& statement,
   if (statement.multi && call_.isRetryableWrite())
     fail(ErrorCode::InvalidOptions, "Cannot use (or request) retryable writes with {}",
          isDelete ? "limit=0" : "multi=true");
-  if (statement.multi && !statement.sort.empty()) fail(ErrorCode::FailedToParse, "Cannot specify sort with multi=true");
+
   const WriteTarget target = targetFor(ns);
   QueryContext context(call_.operation);
   context.now = now_;

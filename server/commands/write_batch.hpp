@@ -34,7 +34,7 @@ struct Statement {
 
 class WriteBatch {
  public:
-  explicit WriteBatch(Call& call);
+  explicit WriteBatch(CommandCall& call);
 
   // Throws unless it is between 1 and the limit.
   static void checkSize(size_t statements);
@@ -60,7 +60,7 @@ class WriteBatch {
   // Null unless that statement has been committed before.
   const StatementResult* findRetried(size_t index);
 
-  Call& call_;
+  CommandCall& call_;
   FaultyWorkspace faulty_;
   Ref<const SessionRecord> record_;
   std::unordered_map<int32_t, const StatementResult*> committed_;

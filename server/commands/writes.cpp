@@ -6,7 +6,7 @@
 namespace mayfly {
 namespace {
 
-Namespace writableNs(const Call& call) {
+Namespace writableNs(const CommandCall& call) {
   Namespace ns = call.ns();
   checkWritableNamespace(ns);
   return ns;
@@ -27,7 +27,7 @@ class WriteErrors {
   }
 
   // As on mongod, a write with w: 0 is told nothing of its outcome: then this returns false.
-  bool addToReply(Call& call) {
+  bool addToReply(CommandCall& call) {
     if (call.envelope.writeConcern && call.envelope.writeConcern->isUnacknowledged()) {
       call.reply.clear();
       call.reply.add("n", 0);
@@ -43,7 +43,7 @@ class WriteErrors {
   Builder errors_;
 };
 
-void insert(Call& call) {
+void insert(CommandCall& call) {
   const Namespace ns = writableNs(call);
   WriteBatch batch(call);
   std::optional<ArrayView> inBody;
@@ -94,7 +94,7 @@ Statement readDelete(DocView fields) {
   return s;
 }
 
-void modifyEach(Call& call, std::string_view field, Statement (*readStatement)(DocView)) {
+void modifyEach(CommandCall& call, std::string_view field, Statement (*readStatement)(DocView)) {
   const Namespace ns = writableNs(call);
   WriteBatch batch(call);
   std::optional<ArrayView> inBody;
@@ -133,10 +133,10 @@ void modifyEach(Call& call, std::string_view field, Statement (*readStatement)(D
   if (readStatement == readUpdate) call.reply.add("nModified", Value::narrowest(acknowledged ? modified : 0));
 }
 
-void update(Call& call) { modifyEach(call, "updates", readUpdate); }
-void remove(Call& call) { modifyEach(call, "deletes", readDelete); }
+void update(CommandCall& call) { modifyEach(call, "updates", readUpdate); }
+void remove(CommandCall& call) { modifyEach(call, "deletes", readDelete); }
 
-void findAndModify(Call& call) {
+void findAndModify(CommandCall& call) {
   const Namespace ns = writableNs(call);
   WriteBatch batch(call);
   Statement s;
