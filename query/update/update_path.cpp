@@ -13,13 +13,12 @@ constexpr size_t kMostDots = 255;
 
 template <typename Test>
 size_t countParts(std::string_view path, Test test) {
-  size_t count = 0;
-  for (std::optional<std::string_view> rest = path; rest;) {
-    const PathStep step(*rest);
+  for (size_t count = 0;;) {
+    const PathStep step(path);
     if (test(step.name)) ++count;
-    rest = step.rest;
+    if (!step.rest) return count;
+    path = *step.rest;
   }
-  return count;
 }
 
 bool isDynamicPart(std::string_view part) { return part == kPositionalPart || filterIdentifier(part); }

@@ -194,13 +194,15 @@ class Planner {
   UpdateNode withPlainPositions(const UpdateNode& node, bool inArray) const {
     UpdateNode plain;
     for (const auto& [name, child] : node.children) {
-      std::optional<size_t> position = inArray ? updatePosition(name) : std::nullopt;
+      std::string_view plainName = name;
       if (name == kPositionalPart) {
-        position = run_.position;
-        if (!position)
+        if (!run_.position)
           fail(ErrorCode::BadValue, "The positional operator did not find the match needed from the query.");
+        plainName = run_.arena.copyText(std::to_string(*run_.position));
+      } else if (const auto position = updatePosition(name); position && inArray) {
+        plainName = run_.arena.copyText(std::to_string(*position));
       }
-      plain.children[position ? run_.arena.copyText(std::to_string(*position)) : name].merge(child);
+      plain.children[plainName].merge(child);
     }
     return plain;
   }

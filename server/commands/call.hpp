@@ -64,6 +64,7 @@ struct CommandCall {
   std::optional<Timestamp> atClusterTime;
   bool hadWriteError = false;
   bool readsChangeStream = false;
+  bool hangsUp = false;
   // An array from a fail point, which replaces the labels that the error would have.
   Document injectedLabels;
   // The command whose reply follows unasked, in an exhaust stream.

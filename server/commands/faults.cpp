@@ -87,15 +87,13 @@ void limitTime(CommandCall& call, Instant deadline) {
 
 WriteOutcome FaultyWorkspace::write(Operation& operation, const Ref<const Schema>& schema,
                                     std::span<RecordWrite> writes, std::span<const StatementResult> results) {
-  const Document data = failPoint_.fire();
-  const bool hangsUp = data && (data["closeConnection"].isMissing() || data["closeConnection"].isTruthy());
+  const Document data = call_.node.failPoints.onPrimaryTransactionalWrite.fire();
+  // As on mongod, the rest of the batch still runs.
+  if (data && (data["closeConnection"].isMissing() || data["closeConnection"].isTruthy())) call_.hangsUp = true;
   if (const Value code = data["failBeforeCommitExceptionCode"]; !code.isMissing()) {
-    if (hangsUp) throw HangUp();
     fail(codeOf(code, ErrorCode::InternalError), "Failing write due to failpoint. The write must not be reflected.");
   }
-  WriteOutcome outcome = real_.write(operation, schema, writes, results);
-  if (hangsUp) throw HangUp();
-  return outcome;
+  return real_.write(operation, schema, writes, results);
 }
 
 }  // namespace mayfly

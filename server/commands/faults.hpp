@@ -8,7 +8,6 @@
 namespace mayfly {
 
 struct CommandCall;
-class FailPoint;
 
 // failCommand, before the command runs: blocks, throws an Error, or throws HangUp.
 void injectCommandFault(CommandCall& call);
@@ -22,7 +21,7 @@ void limitTime(CommandCall& call, Instant deadline);
 // onPrimaryTransactionalWrite: fails the commits of a retryable write, or hangs up on them.
 class FaultyWorkspace final : public Workspace {
  public:
-  FaultyWorkspace(Workspace& real, FailPoint& failPoint) : real_(real), failPoint_(failPoint) {}
+  FaultyWorkspace(Workspace& real, CommandCall& call) : real_(real), call_(call) {}
 
   Ref<const Snapshot> snapshot() override { return real_.snapshot(); }
   bool isTransaction() const override { return real_.isTransaction(); }
@@ -32,7 +31,7 @@ class FaultyWorkspace final : public Workspace {
 
  private:
   Workspace& real_;
-  FailPoint& failPoint_;
+  CommandCall& call_;
 };
 
 }  // namespace mayfly

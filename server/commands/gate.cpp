@@ -155,11 +155,9 @@ void admitAndRun(CommandCall& call, bool& entered) {
 
 // Null if the write concern is met.
 Document writeConcernError(CommandCall& call) {
-  if (!call.command->has(kWrites | kMayWrite) ||
-      (call.envelope.inTransaction() && !call.command->has(kEndsTransaction)))
-    return {};
+  if (!call.command->has(kWrites | kMayWrite)) return {};
   if (Document injected = injectWriteConcernError(call)) return injected;
-  if (!call.command->has(kWrites)) return {};
+  if (!call.command->has(kWrites) || (call.envelope.inTransaction() && !call.command->has(kEndsTransaction))) return {};
   const auto snapshot = call.node.engine.latest();
   std::optional<WriteConcern> concern = call.envelope.writeConcern;
   if (!concern || concern->w.isMissing()) {
@@ -208,6 +206,7 @@ Document runCommand(Node& node, Client& client, Operation& operation, const Invo
   }
   if (entered && call.envelope.inTransaction() && (failure || call.hadWriteError)) call.session->abort();
   call.session.reset();
+  if (call.hangsUp) throw HangUp();
 
   if (failure) {
     // A client that wants no reply would otherwise go on writing to a node that takes no writes.

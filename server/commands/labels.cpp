@@ -27,11 +27,12 @@ bool isRetryable(Code code) {
 }
 
 bool isTransient(Code code, bool endsTransaction, bool hasWriteConcernError) {
-  if (isOneOf(code, {Code::WriteConflict, Code::LockTimeout, Code::PreparedTransactionInProgress})) return true;
+  if (isOneOf(code, {Code::WriteConflict, Code::LockTimeout, Code::PreparedTransactionInProgress, Code::SnapshotTooOld,
+                     Code::SnapshotUnavailable, Code::StaleConfig, Code::StaleEpoch}))
+    return true;
   // Once a commit may have taken effect, running the transaction again is not safe.
   if (endsTransaction) return code == Code::NoSuchTransaction && !hasWriteConcernError;
-  return isRetryable(code) || isOneOf(code, {Code::NoSuchTransaction, Code::SnapshotTooOld, Code::SnapshotUnavailable,
-                                             Code::StaleConfig, Code::StaleEpoch});
+  return isRetryable(code) || code == Code::NoSuchTransaction;
 }
 
 bool isResumable(Code code) {

@@ -38,8 +38,7 @@ void Statement::check() const {
   }
 }
 
-WriteBatch::WriteBatch(CommandCall& call)
-    : call_(call), faulty_(call.live, call.node.failPoints.onPrimaryTransactionalWrite) {
+WriteBatch::WriteBatch(CommandCall& call) : call_(call), faulty_(call.live, call) {
   if (!call.isRetryableWrite()) return;
   const auto snapshot = call.node.engine.latest();
   const auto* record = snapshot->sessions.find(call.envelope.session.value_or(Uuid()).view());
