@@ -4,41 +4,41 @@
 
 namespace mayfly {
 
-void Call::fail(ErrorCode code, std::string_view complaint) const {
+void OperatorCall::fail(ErrorCode code, std::string_view complaint) const {
   throw OperatorError(code, fmt::format("{} {}", name_, complaint), name_);
 }
 
-void Call::reject(ErrorCode code, std::string_view expected, Value value) const {
+void OperatorCall::reject(ErrorCode code, std::string_view expected, Value value) const {
   const std::string shown = value.isNullish() ? "" : " " + describe(value);
   fail(code, fmt::format("requires {}, but got {}{}", expected, typeName(value.type()), shown));
 }
 
-void Call::rejectAs(ErrorCode code, std::string_view kind, std::string_view role, Value value) const {
+void OperatorCall::rejectAs(ErrorCode code, std::string_view kind, std::string_view role, Value value) const {
   reject(code, fmt::format("{} as {}", kind, role), value);
 }
 
-Value Call::number(Value value, ErrorCode code, std::string_view role) const {
+Value OperatorCall::number(Value value, ErrorCode code, std::string_view role) const {
   if (!value.isNumber()) rejectAs(code, "a number", role, value);
   return value;
 }
 
-int32_t Call::int32(Value value, ErrorCode code, std::string_view role) const {
+int32_t OperatorCall::int32(Value value, ErrorCode code, std::string_view role) const {
   const auto exact = toExactInt32(value);
   if (!exact) rejectAs(code, "a 32-bit integer", role, value);
   return *exact;
 }
 
-std::string_view Call::string(Value value, ErrorCode code, std::string_view role) const {
+std::string_view OperatorCall::string(Value value, ErrorCode code, std::string_view role) const {
   if (!value.isString()) rejectAs(code, "a string", role, value);
   return value.asString();
 }
 
-ArrayView Call::array(Value value, ErrorCode code, std::string_view role) const {
+ArrayView OperatorCall::array(Value value, ErrorCode code, std::string_view role) const {
   if (!value.isArray()) rejectAs(code, "an array", role, value);
   return value.asArray();
 }
 
-DocView Call::object(Value value, ErrorCode code, std::string_view role) const {
+DocView OperatorCall::object(Value value, ErrorCode code, std::string_view role) const {
   if (!value.isObject()) rejectAs(code, "an object", role, value);
   return value.asDocument();
 }

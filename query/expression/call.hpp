@@ -1,4 +1,4 @@
-// Call: one evaluation of an operator, as the function that implements it sees it.
+// OperatorCall: one evaluation of an operator, as the function that implements it sees it.
 //
 // An argument is evaluated when the function asks for it, and again if it asks again. That allows short circuits and
 // needs no list of values. Each argument ticks for its size, so only work that is more than linear must tick itself.
@@ -23,16 +23,16 @@ class OperatorError : public Error {
   std::string_view operatorName_;
 };
 
-class Call {
+class OperatorCall {
  public:
   // `name` is a literal.
-  Call(std::string_view name, std::span<const ExpressionPtr> arguments, const Frame& frame)
+  OperatorCall(std::string_view name, std::span<const ExpressionPtr> arguments, const Frame& frame)
       : name_(name), arguments_(arguments), frame_(frame) {}
 
   std::string_view name() const { return name_; }
   const Frame& frame() const { return frame_; }
   // The same call, evaluated in another frame.
-  Call in(const Frame& frame) const { return {name_, arguments_, frame}; }
+  OperatorCall in(const Frame& frame) const { return {name_, arguments_, frame}; }
   size_t size() const { return arguments_.size(); }
   // Named arguments have the positions of their parameters.
   bool has(size_t position) const { return position < size() && arguments_[position] != nullptr; }

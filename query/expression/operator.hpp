@@ -1,7 +1,7 @@
 // The table of expression operators. Most are a function and a row that says how its arguments are written:
 //
-//   Value size(const Call& call) { return Value::narrowest(call.array(call.evaluate(0), ErrorCode{17124}).count()); }
-//   constexpr Operator kOperators[] = {{"$size", exactly(1), size}};
+//   Value size(const OperatorCall& call) { return Value::narrowest(call.array(call.evaluate(0),
+//   ErrorCode{17124}).count()); } constexpr Operator kOperators[] = {{"$size", exactly(1), size}};
 //
 // Each file in operators/ holds one family and ends in its rows. Constant data, usable on any thread.
 #pragma once
@@ -47,7 +47,7 @@ struct NamedArguments {
 enum class Regrouping : uint8_t { None, Associative, Commutative };
 
 struct Operator {
-  using Function = Value (*)(const Call&);
+  using Function = Value (*)(const OperatorCall&);
   using Parse = ExpressionPtr (*)(const Operator&, Value spec, ExpressionParser&);
 
   constexpr Operator(std::string_view spelled, Arity count, Function run, Regrouping folding = Regrouping::None)

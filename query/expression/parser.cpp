@@ -21,10 +21,12 @@ class Constant final : public Expression {
   Value value_;
 };
 
-class OperatorCall final : public Expression {
+class PlainCall final : public Expression {
  public:
-  OperatorCall(const Operator& row, Expressions arguments) : row_(row), arguments_(std::move(arguments)) {}
-  Value evaluate(const Frame& frame) const override { return row_.function(Call(row_.name, arguments_, frame)); }
+  PlainCall(const Operator& row, Expressions arguments) : row_(row), arguments_(std::move(arguments)) {}
+  Value evaluate(const Frame& frame) const override {
+    return row_.function(OperatorCall(row_.name, arguments_, frame));
+  }
   const Expressions& arguments() const { return arguments_; }
 
  private:
@@ -55,7 +57,7 @@ class ObjectLiteral final : public Expression {
   Expressions values_;
 };
 
-Value arrayLiteral(const Call& call) {
+Value arrayLiteral(const OperatorCall& call) {
   return makeArray(call.frame(), [&](Builder& out) {
     for (size_t at = 0; at < call.size(); ++at) out.push(call.evaluate(at));
   });
@@ -74,7 +76,7 @@ Value evaluateOnce(const Expression& expression, QueryContext& context) {
 ExpressionPtr makeConstant(Value value) { return std::make_unique<Constant>(value); }
 
 ExpressionPtr makeCall(const Operator& row, Expressions arguments) {
-  return std::make_unique<OperatorCall>(row, std::move(arguments));
+  return std::make_unique<PlainCall>(row, std::move(arguments));
 }
 
 ExpressionPtr ExpressionParser::parse(Value spec) {
@@ -164,7 +166,7 @@ Expressions ExpressionParser::regroup(const Operator& row, Expressions arguments
 }
 
 ExpressionPtr ExpressionParser::call(const Operator& row, Expressions arguments) {
-  auto node = std::make_unique<OperatorCall>(row, std::move(arguments));
+  auto node = std::make_unique<PlainCall>(row, std::move(arguments));
   const Expressions& inputs = node->arguments();
   return fold(std::move(node), inputs);
 }

@@ -60,11 +60,13 @@ ExpressionPtr makeCall(const Operator& row, Expressions arguments);
 template <typename Prepared>
 class PreparedCall final : public Expression {
  public:
-  using Function = Value (*)(const Call&, const Prepared&);
+  using Function = Value (*)(const OperatorCall&, const Prepared&);
 
   PreparedCall(std::string_view name, Function function, Prepared prepared, Expressions arguments)
       : name_(name), function_(function), prepared_(std::move(prepared)), arguments_(std::move(arguments)) {}
-  Value evaluate(const Frame& frame) const override { return function_(Call(name_, arguments_, frame), prepared_); }
+  Value evaluate(const Frame& frame) const override {
+    return function_(OperatorCall(name_, arguments_, frame), prepared_);
+  }
   const Expressions& arguments() const { return arguments_; }
 
  private:

@@ -128,6 +128,16 @@ class FirstMatchingElement final : public Expression {
   PredicatePtr filter_;
 };
 
+bool usesExpr(const Predicate& filter) {
+  const auto& children = filter.children();
+  if (!children.empty())
+    return std::any_of(children.begin(), children.end(), [](const PredicatePtr& child) { return usesExpr(*child); });
+  if (filter.kind() != PredicateKind::Other) return false;
+  Builder written;
+  filter.explain(written);
+  return written.finish().has("$expr");
+}
+
 int64_t clampedToInt32(Value number) {
   using Limits = std::numeric_limits<int32_t>;
   return std::clamp<int64_t>(toWholeNumber(number), Limits::min(), Limits::max());
@@ -148,6 +158,7 @@ std::unique_ptr<ArrayCut> parseSlice(std::string path, Value argument) {
 }
 
 std::unique_ptr<ArrayCut> makePositional(std::string path, const Predicate& filter, QueryContext& context) {
+  if (usesExpr(filter)) fail(ErrorCode::QueryFeatureNotAllowed, "the positional '$' cannot be used with $expr");
   return std::make_unique<Positional>(std::move(path), filter, context);
 }
 

@@ -96,7 +96,8 @@ class ProjectionParser {
     if (auto slice = filter_ != nullptr && first.name == "$slice" ? parseSlice(path, first.value) : nullptr) {
       hasSlice_ = true;
       cuts_.push_back(std::move(slice));
-      return add(path, Action::Keep);
+      // After a collision mongod goes on to read it as the expression, and reports why that fails.
+      if (tree_->add(path, Action::Keep) == ProjectionTree::Collision::None) return;
     }
     if (first.name == "$meta") {
       hasMeta_ = true;

@@ -53,13 +53,13 @@ class AddToSet final : public Collector {
   ValueSet values_;
 };
 
-DocView mergeable(const Call& call, Value input) { return call.object(input, ErrorCode{40400}, "each input"); }
+DocView mergeable(const OperatorCall& call, Value input) { return call.object(input, ErrorCode{40400}, "each input"); }
 
 class MergeObjects final : public Accumulator {
  public:
   void add(Value input, const Frame& frame) override {
     if (input.isNullish()) return;
-    fields_.setAll(held_.copy(mergeable(Call("$mergeObjects", {}, frame), input)));
+    fields_.setAll(held_.copy(mergeable(OperatorCall("$mergeObjects", {}, frame), input)));
     if (held_.footprint() > compactAt_) dropReplacedValues(frame);
     setHeldBytes(held_.footprint());
   }
@@ -82,7 +82,7 @@ class MergeObjects final : public Accumulator {
   size_t compactAt_ = kSlackBytes;
 };
 
-Value mergeObjects(const Call& call) {
+Value mergeObjects(const OperatorCall& call) {
   MergedFields fields;
   forEachOperand(call, [&](Value value) {
     if (!value.isNullish()) fields.setAll(mergeable(call, value));

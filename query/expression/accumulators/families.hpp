@@ -25,7 +25,7 @@ AccumulationPtr parsePlain(std::string_view /*name*/, Value spec, QueryContext& 
 
 // As an expression, an accumulator takes its arguments, or the elements of its only argument.
 template <typename Visit>
-void forEachOperand(const Call& call, Visit&& visit) {
+void forEachOperand(const OperatorCall& call, Visit&& visit) {
   for (size_t at = 0; at < call.size(); ++at) {
     const Value value = call.evaluate(at);
     if (call.size() > 1 || !value.isArray()) {
@@ -37,7 +37,7 @@ void forEachOperand(const Call& call, Visit&& visit) {
 }
 
 template <typename State>
-Value accumulateOperands(const Call& call) {
+Value accumulateOperands(const OperatorCall& call) {
   State state;
   forEachOperand(call, [&](Value value) { state.add(value, call.frame()); });
   return call.frame().arena.copy(state.result(call.frame()));

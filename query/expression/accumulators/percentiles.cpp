@@ -105,7 +105,7 @@ AccumulationPtr parseForGroups(std::string_view name, Value spec, QueryContext& 
   return std::make_unique<PercentilesOfGroups>(parseExpression(request.input, context), std::move(request.fractions));
 }
 
-Value percentilesOfOperand(const Call& call, const Fractions& fractions) {
+Value percentilesOfOperand(const OperatorCall& call, const Fractions& fractions) {
   Percentiles percentiles(fractions);
   forEachOperand(call, [&](Value value) { percentiles.add(value, call.frame()); });
   return percentiles.result(call.frame());

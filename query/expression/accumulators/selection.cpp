@@ -86,7 +86,7 @@ class Selection final : public Accumulator {
   Entry candidate_;
 };
 
-int64_t countArgument(const Call& call) {
+int64_t countArgument(const OperatorCall& call) {
   const Value given = call.number(call.evaluate(0), ErrorCode{5787902}, "'n'");
   const int64_t count = coerceToInt64(call, given);
   if (!given.toExactInt64()) call.reject(ErrorCode{5787903}, "an integer as 'n'", given);
@@ -105,7 +105,7 @@ class SelectionOfGroups final : public Accumulation {
         pattern_(std::move(pattern)) {}
 
   std::unique_ptr<Accumulator> start(const Frame& group) const override {
-    const int64_t count = countArgument(Call(name_, {&count_, 1}, group));
+    const int64_t count = countArgument(OperatorCall(name_, {&count_, 1}, group));
     return std::make_unique<Selection>(rule_, static_cast<size_t>(count), &pattern_);
   }
 
@@ -152,7 +152,7 @@ AccumulationPtr parseWithPattern(std::string_view name, Value spec, QueryContext
 }
 
 template <Rule Keeps>
-Value selectElements(const Call& call) {
+Value selectElements(const OperatorCall& call) {
   const int64_t count = countArgument(call);
   const ArrayView elements = call.array(call.evaluate(1), ErrorCode{5788200}, "'input'");
   if (Keeps.key == Rule::Key::None) {

@@ -10,12 +10,13 @@ void appendNumber(TextBuffer& out, int64_t number, int width) {
   out.append({digits, fmt::format_to(digits, "{:0{}}", number, width)});
 }
 
-void appendYear(const Call& call, TextBuffer& out, int64_t year) {
+void appendYear(const OperatorCall& call, TextBuffer& out, int64_t year) {
   if (year < 0 || year > 9999) call.reject(ErrorCode{18537}, "a year from 0 to 9999", year);
   appendNumber(out, year, 4);
 }
 
-void appendSpecifier(const Call& call, TextBuffer& out, char specifier, const LocalTime& time, const CivilDate& date) {
+void appendSpecifier(const OperatorCall& call, TextBuffer& out, char specifier, const LocalTime& time,
+                     const CivilDate& date) {
   const int64_t offsetMinutes = time.offsetMillis / kMillisPerMinute;
   switch (specifier) {
     case 'Y': return appendYear(call, out, date.year);
@@ -43,7 +44,7 @@ void appendSpecifier(const Call& call, TextBuffer& out, char specifier, const Lo
 
 }  // namespace
 
-void checkDateFormat(const Call& call, std::string_view format, std::string_view specifiers) {
+void checkDateFormat(const OperatorCall& call, std::string_view format, std::string_view specifiers) {
   for (size_t at = 0; (at = format.find('%', at)) != std::string_view::npos; at += 2) {
     if (at + 1 == format.size()) call.fail(ErrorCode{18535}, "has a format that ends in a lone '%'");
     if (specifiers.find(format[at + 1]) == std::string_view::npos) {
@@ -52,7 +53,7 @@ void checkDateFormat(const Call& call, std::string_view format, std::string_view
   }
 }
 
-Value formatDate(const Call& call, Date date, std::string_view format, TimeZone zone) {
+Value formatDate(const OperatorCall& call, Date date, std::string_view format, TimeZone zone) {
   const LocalTime time = zone.toLocal(date);
   const CivilDate civil = civilOfDay(time.day);
   TextBuffer out;
@@ -71,7 +72,7 @@ std::string formatTimestamp(Timestamp timestamp) {
                      time.minute(), time.second(), timestamp.increment);
 }
 
-std::optional<TimeZone> timeZoneArgument(const Call& call, size_t position, ErrorCode wrongType) {
+std::optional<TimeZone> timeZoneArgument(const OperatorCall& call, size_t position, ErrorCode wrongType) {
   if (!call.has(position)) return TimeZone();
   const Value name = call.evaluate(position);
   if (name.isNullish()) return std::nullopt;
@@ -80,7 +81,7 @@ std::optional<TimeZone> timeZoneArgument(const Call& call, size_t position, Erro
   return zone;
 }
 
-Date dateArgument(const Call& call, Value value, ErrorCode wrongType) {
+Date dateArgument(const OperatorCall& call, Value value, ErrorCode wrongType) {
   const auto date = dateWithin(value);
   if (!date) call.reject(wrongType, "a date, a timestamp or an ObjectId", value);
   return *date;

@@ -133,7 +133,8 @@ bool readSymbol(DateScanner& in, char symbol) {
 }
 
 bool readFreeText(DateScanner& in) {
-  constexpr std::string_view kBlanks(" \t\n\r\v\f,.\0", 9);
+  // The last two bytes are a no-break space.
+  constexpr std::string_view kBlanks(" \t\n\r\v\f,.\0\u00a0", 11);
   for (in.skipAll(kBlanks); !in.rest.empty(); in.skipAll(kBlanks)) {
     DateScanner longest = in;
     for (const std::string_view notation : kNotations) {

@@ -14,13 +14,13 @@ bool isZero(Value number) { return !number.isTruthy(); }
 
 // A long that overflows goes on as a double.
 template <Value (*Calculate)(Value, Value, Arena&)>
-Value widening(Value a, Value b, const Call& call) {
+Value widening(Value a, Value b, const OperatorCall& call) {
   const Value exact = Calculate(a, b, call.frame().arena);
   return exact.isMissing() ? Calculate(a.toDouble(), b.toDouble(), call.frame().arena) : exact;
 }
 
 // Fractions of a millisecond are rounded.
-int64_t toMillis(Value number, const Call& call) {
+int64_t toMillis(Value number, const OperatorCall& call) {
   if (number.isInteger()) return number.asInt64();
   const auto millis = number.is(Type::Double) ? Value(std::round(number.asDouble())).toExactInt64()
                                               : roundToIntegral(number.asDecimal(), Rounding::HalfEven).toInteger();
@@ -28,12 +28,12 @@ int64_t toMillis(Value number, const Call& call) {
   return *millis;
 }
 
-Date checkedDate(Value millis, const Call& call) {
+Date checkedDate(Value millis, const OperatorCall& call) {
   if (millis.isMissing()) call.fail(ErrorCode::Overflow, "overflows the range of dates");
   return {millis.asInt64()};
 }
 
-Value add(const Call& call) {
+Value add(const OperatorCall& call) {
   Value total = 0;
   for (size_t at = 0; at < call.size(); ++at) {
     const Value term = call.evaluate(at);
@@ -52,7 +52,7 @@ Value add(const Call& call) {
   return total;
 }
 
-Value subtract(const Call& call) {
+Value subtract(const OperatorCall& call) {
   const auto [a, b] = call.evaluate<2>();
   if (a.isNumber() && b.isNumber()) return widening<subtractNumbers>(a, b, call);
   if (anyNullish(a, b)) return Value::null();
@@ -64,7 +64,7 @@ Value subtract(const Call& call) {
   return b.isNumber() ? Value(difference) : Value(difference.millis);
 }
 
-Value multiply(const Call& call) {
+Value multiply(const OperatorCall& call) {
   Value product = 1;
   for (size_t at = 0; at < call.size(); ++at) {
     const Value factor = call.evaluate(at);
@@ -74,7 +74,7 @@ Value multiply(const Call& call) {
   return product;
 }
 
-Value divide(const Call& call) {
+Value divide(const OperatorCall& call) {
   const auto [a, b] = call.evaluate<2>();
   if (anyNullish(a, b)) return Value::null();
   call.number(a, ErrorCode::TypeMismatch, "the dividend");
@@ -83,7 +83,7 @@ Value divide(const Call& call) {
   return a.toDouble() / b.toDouble();
 }
 
-Value remainder(const Call& call) {
+Value remainder(const OperatorCall& call) {
   const auto [a, b] = call.evaluate<2>();
   if (anyNullish(a, b)) return Value::null();
   call.number(a, ErrorCode{16611}, "the dividend");
@@ -96,7 +96,7 @@ Value remainder(const Call& call) {
   return type == Type::Int32 ? Value::narrowest(rest) : Value(rest);
 }
 
-Value absolute(const Call& call, Value number) {
+Value absolute(const OperatorCall& call, Value number) {
   if (number.is(Type::Double)) return std::abs(number.asDouble());
   if (number.is(Type::Decimal)) return call.frame().arena.copy(number.asDecimal().abs());
   if (number.asInt64() == std::numeric_limits<int64_t>::min())

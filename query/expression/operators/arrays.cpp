@@ -15,10 +15,12 @@ namespace {
 // mongod's bound: 100 MB, at 16 bytes for each element.
 constexpr int64_t kMaxRangeElements = 100 * 1024 * 1024 / 16;
 
-Value size(const Call& call) { return static_cast<int32_t>(call.array(call.evaluate(0), ErrorCode{17124}).count()); }
+Value size(const OperatorCall& call) {
+  return static_cast<int32_t>(call.array(call.evaluate(0), ErrorCode{17124}).count());
+}
 
 // A negative position counts from the end.
-Value elementAt(const Call& call, Value input, Value index) {
+Value elementAt(const OperatorCall& call, Value input, Value index) {
   if (anyNullish(input, index)) return Value::null();
   const ArrayView elements = call.array(input, ErrorCode{28689}, "its first argument");
   int64_t position = call.int32(call.number(index, ErrorCode{28690}, "the position"), ErrorCode{28691}, "the position");
@@ -26,12 +28,12 @@ Value elementAt(const Call& call, Value input, Value index) {
   return position < 0 ? Value() : elements.at(static_cast<size_t>(position));
 }
 
-Value arrayElemAt(const Call& call) {
+Value arrayElemAt(const OperatorCall& call) {
   const auto [input, index] = call.evaluate<2>();
   return elementAt(call, input, index);
 }
 
-int32_t findElement(const Call& call, ArrayView elements, Value wanted, size_t start, size_t end) {
+int32_t findElement(const OperatorCall& call, ArrayView elements, Value wanted, size_t start, size_t end) {
   size_t position = 0;
   for (const Value element : elements) {
     if (position >= end) break;
@@ -42,12 +44,12 @@ int32_t findElement(const Call& call, ArrayView elements, Value wanted, size_t s
   return -1;
 }
 
-Value isIn(const Call& call) {
+Value isIn(const OperatorCall& call) {
   const auto [wanted, elements] = call.evaluate<2>();
   return findElement(call, call.array(elements, ErrorCode{40081}, "its second argument"), wanted, 0, SIZE_MAX) >= 0;
 }
 
-Value indexOf(const Call& call) {
+Value indexOf(const OperatorCall& call) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   const ArrayView elements = call.array(input, ErrorCode{40090}, "its first argument");
@@ -56,7 +58,7 @@ Value indexOf(const Call& call) {
   return findElement(call, elements, wanted, start, positionArgument(call, 3, SIZE_MAX));
 }
 
-Value concatenate(const Call& call) {
+Value concatenate(const OperatorCall& call) {
   Builder out;
   for (size_t at = 0; at < call.size(); ++at) {
     const Value part = call.evaluate(at);
@@ -66,7 +68,7 @@ Value concatenate(const Call& call) {
   return keep(call.frame(), out.finishArray());
 }
 
-Value slice(const Call& call) {
+Value slice(const OperatorCall& call) {
   const auto [input, second] = call.evaluate<2>();
   if (anyNullish(input, second)) return Value::null();
   const ArrayView elements = call.array(input, ErrorCode{28724}, "its first argument");
@@ -84,7 +86,7 @@ Value slice(const Call& call) {
   return makeArray(call.frame(), [&](Builder& out) { pushSlice(out, elements, skip, count); });
 }
 
-Value reverse(const Call& call) {
+Value reverse(const OperatorCall& call) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   std::vector<Value> elements = elementsOf(call.array(input, ErrorCode{34435}));
@@ -92,7 +94,7 @@ Value reverse(const Call& call) {
   return makeArrayOf(call.frame(), elements);
 }
 
-Value range(const Call& call) {
+Value range(const OperatorCall& call) {
   const auto [first, last] = call.evaluate<2>();
   const int64_t start = call.int32(call.number(first, ErrorCode{34443}, "the start"), ErrorCode{34444}, "the start");
   const int64_t end = call.int32(call.number(last, ErrorCode{34445}, "the end"), ErrorCode{34446}, "the end");
@@ -116,7 +118,7 @@ struct ZipShape {
 };
 
 // The arguments are the inputs, and then their defaults if there are any.
-Value zip(const Call& call, const ZipShape& shape) {
+Value zip(const OperatorCall& call, const ZipShape& shape) {
   std::vector<ArrayView::Iterator> columns;
   size_t rows = shape.usesLongest ? 0 : SIZE_MAX;
   for (size_t at = 0; at < shape.inputs; ++at) {
@@ -167,11 +169,11 @@ ExpressionPtr parseZip(const Operator& row, Value spec, ExpressionParser& parser
 constexpr Operator kOperators[] = {
     {"$arrayElemAt", exactly(2), arrayElemAt},
     {"$concatArrays", kAnyNumber, concatenate, Regrouping::Associative},
-    {"$first", exactly(1), [](const Call& call) { return elementAt(call, call.evaluate(0), 0); }},
+    {"$first", exactly(1), [](const OperatorCall& call) { return elementAt(call, call.evaluate(0), 0); }},
     {"$in", exactly(2), isIn},
     {"$indexOfArray", between(2, 4), indexOf},
-    {"$isArray", exactly(1), [](const Call& call) -> Value { return call.evaluate(0).isArray(); }},
-    {"$last", exactly(1), [](const Call& call) { return elementAt(call, call.evaluate(0), -1); }},
+    {"$isArray", exactly(1), [](const OperatorCall& call) -> Value { return call.evaluate(0).isArray(); }},
+    {"$last", exactly(1), [](const OperatorCall& call) { return elementAt(call, call.evaluate(0), -1); }},
     {"$range", between(2, 3), range},
     {"$reverseArray", exactly(1), reverse},
     {"$size", exactly(1), size},

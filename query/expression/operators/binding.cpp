@@ -27,7 +27,7 @@ ExpressionPtr bindNames(const Operator& row, Binder::Function function, Expressi
 // Runs a loop's body in an arena of its own, so that a long loop does not pile up intermediate results.
 class LoopBody {
  public:
-  LoopBody(const Call& call, Slot element) : call_(call), element_(element) {}
+  LoopBody(const OperatorCall& call, Slot element) : call_(call), element_(element) {}
 
   // The result lasts until the next call.
   Value run(Value element) {
@@ -38,7 +38,7 @@ class LoopBody {
   }
 
  private:
-  const Call& call_;
+  const OperatorCall& call_;
   Slot element_;
   Arena scratch_;
 };
@@ -50,7 +50,7 @@ std::string_view elementName(Value as) {
   return name;
 }
 
-Value let(const Call& call, const Slot& first) {
+Value let(const OperatorCall& call, const Slot& first) {
   const size_t body = call.size() - 1;
   for (size_t at = 0; at < body; ++at) call.frame().query.variables.set(first + at, call.evaluate(at));
   return call.evaluate(body);
@@ -72,7 +72,7 @@ ExpressionPtr parseLet(const Operator& row, Value spec, ExpressionParser& parser
   return bindNames(row, let, std::move(values), names, written[1], parser);
 }
 
-Value map(const Call& call, const Slot& slot) {
+Value map(const OperatorCall& call, const Slot& slot) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   LoopBody body(call, slot);
@@ -88,7 +88,7 @@ ExpressionPtr parseMap(const Operator& row, Value spec, ExpressionParser& parser
   return bindNames(row, map, parser.parseEach({written[0]}), {elementName(written[1])}, written[2], parser);
 }
 
-Value filter(const Call& call, const Slot& slot) {
+Value filter(const OperatorCall& call, const Slot& slot) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   const ArrayView elements = call.array(input, ErrorCode{28651}, "'input'");
@@ -115,7 +115,7 @@ ExpressionPtr parseFiltering(const Operator& row, Value spec, ExpressionParser& 
                    parser);
 }
 
-Value reduce(const Call& call, const Slot& slot) {
+Value reduce(const OperatorCall& call, const Slot& slot) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   const ArrayView elements = call.array(input, ErrorCode{40080}, "'input'");

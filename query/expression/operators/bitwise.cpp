@@ -4,13 +4,13 @@
 namespace mayfly {
 namespace {
 
-int64_t bitsOf(const Call& call, Value value) {
+int64_t bitsOf(const OperatorCall& call, Value value) {
   if (!value.isInteger()) call.reject(ErrorCode::TypeMismatch, "ints or longs", value);
   return value.asInt64();
 }
 
 template <typename Combine>
-Value combine(const Call& call, int64_t bits, Combine with) {
+Value combine(const OperatorCall& call, int64_t bits, Combine with) {
   bool isLong = false;
   for (size_t at = 0; at < call.size(); ++at) {
     const Value value = call.evaluate(at);
@@ -21,19 +21,19 @@ Value combine(const Call& call, int64_t bits, Combine with) {
   return isLong ? Value(bits) : Value::narrowest(bits);
 }
 
-Value bitAnd(const Call& call) {
+Value bitAnd(const OperatorCall& call) {
   return combine(call, -1, [](int64_t a, int64_t b) { return a & b; });
 }
 
-Value bitOr(const Call& call) {
+Value bitOr(const OperatorCall& call) {
   return combine(call, 0, [](int64_t a, int64_t b) { return a | b; });
 }
 
-Value bitXor(const Call& call) {
+Value bitXor(const OperatorCall& call) {
   return combine(call, 0, [](int64_t a, int64_t b) { return a ^ b; });
 }
 
-Value bitNot(const Call& call, Value number) {
+Value bitNot(const OperatorCall& call, Value number) {
   const int64_t bits = ~bitsOf(call, number);
   return number.is(Type::Int64) ? Value(bits) : Value::narrowest(bits);
 }

@@ -20,12 +20,42 @@ struct Target {
   std::optional<BinaryFormat> format;
 };
 
-template <typename Number>
-std::optional<Number> parseNumber(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+std::string_view withoutPlus(std::string_view text) {
+  return text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
+}
+
+template <typename Number, typename... Format>
+std::optional<Number> parseNumber(std::string_view text, Format... format) {
   Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, format...);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+// mongod refuses hexadecimal only where it has no sign.
+std::optional<double> parseDouble(std::string_view text) {
+  const std::string_view prefix = text.substr(0, 3);
+  if (!equalIgnoringCase(prefix, "+0x") && !equalIgnoringCase(prefix, "-0x"))
+    return parseNumber<double>(withoutPlus(text));
+  const auto magnitude = parseNumber<double>(text.substr(3), std::chars_format::hex);
+  if (!magnitude || std::signbit(*magnitude) || !std::isfinite(*magnitude)) return std::nullopt;
+  return text.front() == '-' ? -*magnitude : *magnitude;
+}
+
+// Digits past the 34th are dropped, not rounded.
+std::optional<Decimal> parseDecimal(std::string_view text) {
+  constexpr int kDigits = 34;
+  std::string number(withoutPlus(text));
+  // The decimal library forgives bad syntax, and a double's is the same.
+  double ignored = 0;
+  if (std::from_chars(number.data(), number.data() + number.size(), ignored).ptr != number.data() + number.size())
+    return std::nullopt;
+  int significant = 0;
+  for (char& digit : number) {
+    if (digit == 'e' || digit == 'E') break;
+    if (digit < '0' || digit > '9' || (digit == '0' && significant == 0)) continue;
+    if (++significant > kDigits) digit = '0';
+  }
+  return Decimal::parse(number);
 }
 
 template <typename T>
@@ -47,7 +77,7 @@ Value toDouble(Value input) {
       return overflows || underflows ? Value() : nearest;
     }
     case Type::String: {
-      const auto parsed = parseNumber<double>(input.asString());
+      const auto parsed = parseDouble(input.asString());
       return parsed && std::fpclassify(*parsed) != FP_SUBNORMAL ? Value(*parsed) : Value();
     }
     default: return {};
@@ -57,7 +87,7 @@ Value toDouble(Value input) {
 Value toDecimal(Value input, Arena& arena) {
   if (input.isNumber()) return arena.copy(input.toDecimal());
   if (input.is(Type::Bool) || input.is(Type::Date)) return arena.copy(Decimal::fromInteger(input.asInt64()));
-  const auto parsed = input.isString() ? Decimal::parse(input.asString()) : std::nullopt;
+  const auto parsed = input.isString() ? parseDecimal(input.asString()) : std::nullopt;
   return parsed ? arena.copy(*parsed) : Value();
 }
 
@@ -69,7 +99,7 @@ Value toLong(Value input) {
     case Type::Int64: return input.asInt64();
     case Type::Double: return orMissing(Value(std::trunc(input.asDouble())).toExactInt64());
     case Type::Decimal: return orMissing(input.asDecimal().toInteger());
-    case Type::String: return orMissing(parseNumber<int64_t>(input.asString()));
+    case Type::String: return orMissing(parseNumber<int64_t>(withoutPlus(input.asString())));
     default: return {};
   }
 }
@@ -96,12 +126,12 @@ std::string doubleText(double number) {
   return fmt::format("{}", number);
 }
 
-BinaryFormat requiredFormat(const Call& call, const Target& target) {
+BinaryFormat requiredFormat(const OperatorCall& call, const Target& target) {
   if (!target.format) call.fail(ErrorCode{4341115}, "requires a 'format' between strings and binary data");
   return *target.format;
 }
 
-Value toString(const Call& call, Value input, const Target& target) {
+Value toString(const OperatorCall& call, Value input, const Target& target) {
   const Frame& frame = call.frame();
   switch (input.type()) {
     case Type::String: return input;
@@ -128,7 +158,7 @@ Value toObjectId(Value input, Arena& arena) {
   return bytes ? arena.copy(Value(Type::ObjectId, *bytes)) : Value();
 }
 
-Value toBinary(const Call& call, Value input, const Target& target) {
+Value toBinary(const OperatorCall& call, Value input, const Target& target) {
   if (input.is(Type::Binary)) return input.binarySubtype() == target.subtype ? input : Value();
   if (!input.isString()) return {};
   const BinaryFormat format = requiredFormat(call, target);
@@ -137,7 +167,7 @@ Value toBinary(const Call& call, Value input, const Target& target) {
   return bytes ? keep(call.frame(), Value(Type::Binary, *bytes, target.subtype)) : Value();
 }
 
-Value tryConversion(const Call& call, Value input, const Target& target) {
+Value tryConversion(const OperatorCall& call, Value input, const Target& target) {
   switch (target.type) {
     case Type::Bool: return input.isTruthy();
     case Type::Int32: return toInt(input);
@@ -152,11 +182,11 @@ Value tryConversion(const Call& call, Value input, const Target& target) {
   }
 }
 
-[[noreturn]] void failConversion(const Call& call, Value input, const Target& target) {
+[[noreturn]] void failConversion(const OperatorCall& call, Value input, const Target& target) {
   call.reject(ErrorCode::ConversionFailure, fmt::format("a value that converts to {}", typeName(target.type)), input);
 }
 
-Type parseType(const Call& call, Value to) {
+Type parseType(const OperatorCall& call, Value to) {
   if (to.isString()) {
     const auto type = typeNamed(to.asString());
     if (!type) call.reject(ErrorCode::BadValue, "the name of a type as 'to'", to);
@@ -169,7 +199,7 @@ Type parseType(const Call& call, Value to) {
   return static_cast<Type>(number);
 }
 
-uint8_t parseSubtype(const Call& call, Value subtype) {
+uint8_t parseSubtype(const OperatorCall& call, Value subtype) {
   constexpr int kLastStandard = 8;
   constexpr int kFirstUserDefined = 128;
   if (subtype.isMissing()) return 0;
@@ -181,14 +211,7 @@ uint8_t parseSubtype(const Call& call, Value subtype) {
   return static_cast<uint8_t>(number);
 }
 
-std::optional<Target> parseTarget(const Call& call, Value to) {
-  if (to.isNullish()) return std::nullopt;
-  if (!to.isObject()) return Target{parseType(call, to)};
-  const Type type = parseType(call, to.asDocument()["type"]);
-  return Target{type, type == Type::Binary ? parseSubtype(call, to.asDocument()["subtype"]) : uint8_t{0}};
-}
-
-std::optional<BinaryFormat> parseFormat(const Call& call, Value format) {
+std::optional<BinaryFormat> parseFormat(const OperatorCall& call, Value format) {
   if (format.isNullish()) return std::nullopt;
   const auto known = binaryFormatNamed(call.string(format, ErrorCode{4341114}, "'format'"));
   if (!known) call.reject(ErrorCode{4341125}, "base64, base64url, hex, utf8 or uuid as 'format'", format);
@@ -201,21 +224,23 @@ constexpr NamedArguments kConvert{
     ErrorCode::FailedToParse,
     {{"to", ErrorCode::FailedToParse}, {"input", ErrorCode::FailedToParse}, {"format"}, {"onError"}, {"onNull"}}};
 
-Value convert(const Call& call) {
+Value convert(const OperatorCall& call) {
   const auto [to, input, format] = call.evaluate<3>();
-  std::optional<Target> target = parseTarget(call, to);
+  const auto type =
+      to.isNullish() ? std::nullopt : std::optional(parseType(call, to.isObject() ? to.asDocument()["type"] : to));
   if (input.isNullish()) return call.evaluate(kOnNull, Value::null());
-  if (!target) return Value::null();
-  target->format = parseFormat(call, format);
-  const Value result = tryConversion(call, input, *target);
+  if (!type) return Value::null();
+  const Value subtype = type == Type::Binary && to.isObject() ? to.asDocument()["subtype"] : Value();
+  const Target target{*type, parseSubtype(call, subtype), parseFormat(call, format)};
+  const Value result = tryConversion(call, input, target);
   if (!result.isMissing()) return result;
-  if (!call.has(kOnError)) failConversion(call, input, *target);
+  if (!call.has(kOnError)) failConversion(call, input, target);
   return call.evaluate(kOnError);
 }
 
 template <Type To, BinaryFormat Format = BinaryFormat::Auto>
 constexpr Operator shorthand(std::string_view name) {
-  return {name, exactly(1, ErrorCode{50723}), [](const Call& call) {
+  return {name, exactly(1, ErrorCode{50723}), [](const OperatorCall& call) {
             const Target target{To, Format == BinaryFormat::Uuid ? kUuidSubtype : uint8_t{0}, Format};
             const Value input = call.evaluate(0);
             if (input.isNullish()) return Value::null();

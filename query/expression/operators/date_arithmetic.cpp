@@ -35,7 +35,7 @@ constexpr int64_t kWholeRangeYears = 584'942'417;
 constexpr int64_t kReferenceYear = 2000;
 constexpr int64_t kLargestCalendarBin = 100'000'000'000;
 
-const Unit& unitArgument(const Call& call, Value value) {
+const Unit& unitArgument(const OperatorCall& call, Value value) {
   const std::string_view name = call.string(value, ErrorCode{5439013}, "'unit'");
   for (const Unit& unit : kUnits) {
     if (unit.name == name) return unit;
@@ -44,7 +44,7 @@ const Unit& unitArgument(const Call& call, Value value) {
 }
 
 // Only weeks look at the argument. Nothing if it is null.
-std::optional<int> startOfWeekArgument(const Call& call, size_t position, const Unit& unit) {
+std::optional<int> startOfWeekArgument(const OperatorCall& call, size_t position, const Unit& unit) {
   if (unit.name != "week" || !call.has(position)) return 0;
   const Value value = call.evaluate(position);
   if (value.isNullish()) return std::nullopt;
@@ -72,12 +72,12 @@ bool exceedsWholeRange(const Unit& unit, int64_t amount) {
 }
 
 template <int Sign>
-Value add(const Call& call) {
+Value add(const OperatorCall& call) {
   const auto [start, unitName, given] = call.evaluate<3>();
-  if (unitName.isNullish()) return Value::null();
+  if (anyNullish(start, unitName)) return Value::null();
   const Unit& unit = unitArgument(call, unitName);
   const auto zone = timeZoneArgument(call, 3);
-  if (!zone || anyNullish(start, given)) return Value::null();
+  if (!zone || given.isNullish()) return Value::null();
   const Date date = dateArgument(call, start, ErrorCode{5166403});
   const auto exact = given.toExactInt64();
   if (!exact) call.reject(ErrorCode{5166405}, "an integer as 'amount'", given);
@@ -105,14 +105,14 @@ WideMillis unitsBefore(const LocalTime& time, const Unit& unit, int startOfWeek)
 }
 
 // The number of boundaries between units that are crossed.
-Value difference(const Call& call) {
+Value difference(const OperatorCall& call) {
   const auto [start, end, unitName] = call.evaluate<3>();
-  if (unitName.isNullish()) return Value::null();
+  if (anyNullish(start, end, unitName)) return Value::null();
   const Unit& unit = unitArgument(call, unitName);
   const auto startOfWeek = startOfWeekArgument(call, 4, unit);
   if (!startOfWeek) return Value::null();
   const auto zone = timeZoneArgument(call, 3);
-  if (!zone || anyNullish(start, end)) return Value::null();
+  if (!zone) return Value::null();
   const LocalTime from = zone->toLocal(dateArgument(call, start, ErrorCode{5166307}));
   const LocalTime to = zone->toLocal(dateArgument(call, end, ErrorCode{5166307}));
   WideMillis count = unitsBefore(to, unit, *startOfWeek) - unitsBefore(from, unit, *startOfWeek);
@@ -136,7 +136,7 @@ WideMillis truncateOnCalendar(const LocalTime& time, const Unit& unit, int64_t b
   return startOfBin(time.day, reference, WideMillis{binSize} * unit.days) * kMillisPerDay;
 }
 
-Value truncate(const Call& call) {
+Value truncate(const OperatorCall& call) {
   const auto [input, unitName] = call.evaluate<2>();
   const auto zone = timeZoneArgument(call, 3);
   if (!zone || unitName.isNullish()) return Value::null();

@@ -18,11 +18,12 @@ ExpressionPtr parsePart(const Operator& row, Value spec, ExpressionParser& parse
 
 template <auto Extract>
 constexpr Operator part(std::string_view name) {
-  return {name, parsePart, [](const Call& call) -> Value {
+  return {name, parsePart, [](const OperatorCall& call) -> Value {
             const Value date = call.evaluate(0);
             if (date.isNullish()) return Value::null();
+            const Date instant = dateArgument(call, date);
             const auto zone = timeZoneArgument(call, 1, ErrorCode{40533});
-            return zone ? Value(Extract(zone->toLocal(dateArgument(call, date)))) : Value::null();
+            return zone ? Value(Extract(zone->toLocal(instant))) : Value::null();
           }};
 }
 
@@ -43,7 +44,7 @@ int32_t millisecond(const LocalTime& time) { return time.millisecond(); }
 constexpr NamedArguments kToParts{
     ErrorCode{40524}, ErrorCode{40520}, {{"date", ErrorCode{40522}}, {"timezone"}, {"iso8601"}}};
 
-Value toParts(const Call& call) {
+Value toParts(const OperatorCall& call) {
   const Value date = call.evaluate(0);
   const auto zone = timeZoneArgument(call, 1);
   if (!zone) return Value::null();
@@ -95,7 +96,7 @@ constexpr NamedArguments kFromParts{ErrorCode{40519},
                                      {"timezone"}}};
 
 // Nothing if it is null.
-std::optional<int64_t> partArgument(const Call& call, size_t position) {
+std::optional<int64_t> partArgument(const OperatorCall& call, size_t position) {
   const std::string_view name = kFromParts.parameters[position].name;
   const Value value = call.evaluate(position, position < kYear ? 0 : 1);
   if (value.isNullish()) return std::nullopt;
@@ -110,7 +111,7 @@ std::optional<int64_t> partArgument(const Call& call, size_t position) {
   return number;
 }
 
-Value fromParts(const Call& call) {
+Value fromParts(const OperatorCall& call) {
   constexpr int64_t kUnits[] = {kMillisPerHour, kMillisPerMinute, kMillisPerSecond, 1};
   WideMillis millis = 0;
   for (size_t position = kHour; position < kYear; ++position) {
@@ -150,7 +151,7 @@ constexpr NamedArguments kFromString{
     ErrorCode{40541},
     {{"dateString", ErrorCode{40542}}, {"format"}, {"timezone"}, {"onNull"}, {"onError"}}};
 
-Value toText(const Call& call) {
+Value toText(const OperatorCall& call) {
   const auto [date, format] = call.evaluate<2>();
   if (!format.isNullish())
     checkDateFormat(call, call.string(format, ErrorCode{18533}, "'format'"), kWritableSpecifiers);
@@ -161,7 +162,7 @@ Value toText(const Call& call) {
   return formatDate(call, dateArgument(call, date), format.isString() ? format.asString() : standard, *zone);
 }
 
-Value fromText(const Call& call) {
+Value fromText(const OperatorCall& call) {
   const auto [text, format] = call.evaluate<2>();
   if (!format.isNullish())
     checkDateFormat(call, call.string(format, ErrorCode{40684}, "'format'"), kReadableSpecifiers);

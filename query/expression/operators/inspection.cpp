@@ -7,27 +7,27 @@
 namespace mayfly {
 namespace {
 
-Value binarySize(const Call& call) {
+Value binarySize(const OperatorCall& call) {
   const Value value = call.evaluate(0);
   if (value.isNullish()) return Value::null();
   if (!value.isString() && !value.is(Type::Binary)) call.reject(ErrorCode{51276}, "a string or binary data", value);
   return static_cast<int32_t>(value.bytes().size());
 }
 
-Value bsonSize(const Call& call) {
+Value bsonSize(const OperatorCall& call) {
   const Value value = call.evaluate(0);
   return value.isNullish() ? Value::null() : static_cast<int32_t>(call.object(value, ErrorCode{31393}).size());
 }
 
 template <uint32_t Timestamp::* Part, ErrorCode WrongType>
-Value timestampPart(const Call& call) {
+Value timestampPart(const OperatorCall& call) {
   const Value value = call.evaluate(0);
   if (value.isNullish()) return Value::null();
   if (!value.is(Type::Timestamp)) call.reject(WrongType, "a timestamp", value);
   return int64_t{value.asTimestamp().*Part};
 }
 
-Value hash(const Call& call) {
+Value hash(const OperatorCall& call) {
   const Value value = call.evaluate(0);
   return hashedKey(value.isMissing() ? Value::null() : value);
 }
@@ -40,11 +40,11 @@ ExpressionPtr parseHash(const Operator& row, Value spec, ExpressionParser& parse
 constexpr Operator kOperators[] = {
     {"$binarySize", exactly(1), binarySize},
     {"$bsonSize", exactly(1), bsonSize},
-    {"$isNumber", exactly(1), [](const Call& call) -> Value { return call.evaluate(0).isNumber(); }},
+    {"$isNumber", exactly(1), [](const OperatorCall& call) -> Value { return call.evaluate(0).isNumber(); }},
     {"$toHashedIndexKey", parseHash, hash},
     {"$tsIncrement", exactly(1), timestampPart<&Timestamp::increment, ErrorCode{5687302}>},
     {"$tsSecond", exactly(1), timestampPart<&Timestamp::seconds, ErrorCode{5687301}>},
-    {"$type", exactly(1), [](const Call& call) -> Value { return typeName(call.evaluate(0).type()); }},
+    {"$type", exactly(1), [](const OperatorCall& call) -> Value { return typeName(call.evaluate(0).type()); }},
 };
 
 }  // namespace

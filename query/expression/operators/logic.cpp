@@ -9,7 +9,7 @@ namespace {
 
 // $and is decided by the first false argument, and $or by the first true one.
 template <bool Decisive>
-Value connective(const Call& call) {
+Value connective(const OperatorCall& call) {
   for (size_t at = 0; at < call.size(); ++at) {
     if (call.evaluate(at).isTruthy() == Decisive) return Decisive;
   }
@@ -27,9 +27,9 @@ ExpressionPtr parseConnective(const Operator& row, Value spec, ExpressionParser&
   return parser.call(row, std::move(arguments));
 }
 
-Value negation(const Call& call) { return !call.evaluate(0).isTruthy(); }
+Value negation(const OperatorCall& call) { return !call.evaluate(0).isTruthy(); }
 
-Value conditional(const Call& call) { return call.evaluate(call.evaluate(0).isTruthy() ? 1 : 2); }
+Value conditional(const OperatorCall& call) { return call.evaluate(call.evaluate(0).isTruthy() ? 1 : 2); }
 
 ExpressionPtr parseConditional(const Operator& row, Value spec, ExpressionParser& parser) {
   static constexpr NamedArguments kSyntax{
@@ -40,7 +40,7 @@ ExpressionPtr parseConditional(const Operator& row, Value spec, ExpressionParser
   return parser.call(row, parser.parseList(row.name, exactly(3), spec));
 }
 
-Value ifNull(const Call& call) {
+Value ifNull(const OperatorCall& call) {
   for (size_t at = 0; at + 1 < call.size(); ++at) {
     if (const Value value = call.evaluate(at); !value.isNullish()) return value;
   }
@@ -48,7 +48,7 @@ Value ifNull(const Call& call) {
 }
 
 // The arguments are each branch's case and result, then the default.
-Value chooseBranch(const Call& call) {
+Value chooseBranch(const OperatorCall& call) {
   const size_t fallback = call.size() - 1;
   for (size_t at = 0; at < fallback; at += 2) {
     if (call.evaluate(at).isTruthy()) return call.evaluate(at + 1);

@@ -45,7 +45,7 @@ ExpressionPtr parseMeta(const Operator& /*row*/, Value spec, ExpressionParser& p
   fail(ErrorCode{17308}, "$meta knows no {}", describe(spec));
 }
 
-Value randomFraction(const Call& call) { return call.frame().query.random.fraction(); }
+Value randomFraction(const OperatorCall& call) { return call.frame().query.random.fraction(); }
 
 ExpressionPtr parseRandom(const Operator& row, Value spec, ExpressionParser& /*parser*/) {
   if (!spec.isContainer()) fail(ErrorCode{10065}, "$rand takes an empty object, not {}", describe(spec));

@@ -9,7 +9,7 @@
 namespace mayfly {
 namespace {
 
-Value getField(const Call& call) {
+Value getField(const OperatorCall& call) {
   const auto [field, input] = call.evaluate<2>();
   const std::string_view name = call.string(field, ErrorCode{3041704}, "'field'");
   if (input.isObject()) return input.asDocument()[name];
@@ -25,12 +25,13 @@ ExpressionPtr parseGetField(const Operator& row, Value spec, ExpressionParser& p
 }
 
 // Without a value it removes the field.
-Value setField(const Call& call) {
-  const auto [field, input] = call.evaluate<2>();
+Value setField(const OperatorCall& call) {
+  const Value input = call.evaluate(2);
   if (input.isNullish()) return Value::null();
   const DocView fields = call.object(input, ErrorCode{4161105}, "'input'");
-  Value value = call.evaluate(2);
-  return makeObject(call.frame(), [&, name = field.asString()](Builder& out) {
+  const std::string_view name = call.evaluate(0).asString();
+  Value value = call.evaluate(1);
+  return makeObject(call.frame(), [&](Builder& out) {
     for (const Field& old : fields) out.add(old.name, old.name == name ? std::exchange(value, {}) : old.value);
     out.add(name, value);
   });
@@ -39,9 +40,9 @@ Value setField(const Call& call) {
 constexpr NamedArguments kSetField{
     ErrorCode{4161100},
     ErrorCode{4161101},
-    {{"field", ErrorCode{4161102}}, {"input", ErrorCode{4161109}}, {"value", ErrorCode{4161103}}}};
+    {{"field", ErrorCode{4161102}}, {"value", ErrorCode{4161103}}, {"input", ErrorCode{4161109}}}};
 constexpr NamedArguments kUnsetField{
-    ErrorCode{4161100}, ErrorCode{4161101}, {{"field", ErrorCode{4161102}}, {"input", ErrorCode{4161109}}}};
+    ErrorCode{4161100}, ErrorCode{4161101}, {{"field", ErrorCode{4161102}}, {}, {"input", ErrorCode{4161109}}}};
 
 template <const NamedArguments& Syntax>
 ExpressionPtr parseSetField(const Operator& row, Value spec, ExpressionParser& parser) {
@@ -60,7 +61,7 @@ ExpressionPtr parseSetField(const Operator& row, Value spec, ExpressionParser& p
   return makeCall(row, std::move(arguments));
 }
 
-Value objectToArray(const Call& call) {
+Value objectToArray(const OperatorCall& call) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   return makeArray(call.frame(), [&](Builder& out) {
@@ -69,7 +70,7 @@ Value objectToArray(const Call& call) {
   });
 }
 
-Field fieldOfPair(const Call& call, Value entry) {
+Field fieldOfPair(const OperatorCall& call, Value entry) {
   const ArrayView pair = call.array(entry, ErrorCode{40396}, "every entry after an array");
   if (pair.count() != 2) call.reject(ErrorCode{40397}, "pairs of a key and a value", entry);
   const std::string_view name = call.string(pair.at(0), ErrorCode{40395}, "a key");
@@ -77,7 +78,7 @@ Field fieldOfPair(const Call& call, Value entry) {
   return {name, pair.at(1)};
 }
 
-Field fieldOfObject(const Call& call, Value entry) {
+Field fieldOfObject(const OperatorCall& call, Value entry) {
   const DocView pair = call.object(entry, ErrorCode{40391}, "every entry after an object");
   if (pair.count() != 2) call.reject(ErrorCode{40392}, "objects of two fields", entry);
   if (!pair.has("k") || !pair.has("v")) call.reject(ErrorCode{40393}, "objects with the fields 'k' and 'v'", entry);
@@ -86,7 +87,7 @@ Field fieldOfObject(const Call& call, Value entry) {
   return {name, pair["v"]};
 }
 
-Value arrayToObject(const Call& call) {
+Value arrayToObject(const OperatorCall& call) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   const ArrayView entries = call.array(input, ErrorCode{40386});

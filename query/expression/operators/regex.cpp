@@ -16,7 +16,7 @@ constexpr NamedArguments kSyntax{
 using Groups = std::vector<std::optional<std::string_view>>;
 
 // Nothing for a null pattern.
-std::optional<Regex> compile(const Call& call) {
+std::optional<Regex> compile(const OperatorCall& call) {
   const Value regex = call.evaluate(kRegex);
   const Value options = call.evaluate(kOptions);
   if (!regex.isNullish() && !regex.isString() && !regex.is(Type::Regex)) {
@@ -33,8 +33,8 @@ std::optional<Regex> compile(const Call& call) {
   }
   if (hasNul(pattern)) call.fail(ErrorCode{51109}, "cannot take a pattern with a null byte");
   if (hasNul(flags)) call.fail(ErrorCode{51110}, "cannot take options with a null byte");
-  const Regex compiled(pattern, flags, ErrorCode{51111});
-  return regex.isNullish() ? std::nullopt : std::optional(compiled);
+  if (regex.isNullish()) return std::nullopt;
+  return Regex(pattern, flags, ErrorCode{51111});
 }
 
 void addMatch(Builder& out, const Groups& groups, size_t codePointsBefore) {
@@ -50,18 +50,18 @@ size_t offsetOf(const Groups& groups, std::string_view text) {
 }
 
 // In these three, `regex` is null if the input or the pattern is.
-Value matches(const Call& /*call*/, const Regex* regex, std::string_view text) {
+Value matches(const OperatorCall& /*call*/, const Regex* regex, std::string_view text) {
   return regex != nullptr && regex->matches(text);
 }
 
-Value findFirst(const Call& call, const Regex* regex, std::string_view text) {
+Value findFirst(const OperatorCall& call, const Regex* regex, std::string_view text) {
   const Groups groups = regex != nullptr ? regex->find(text) : Groups();
   if (groups.empty()) return Value::null();
   const size_t position = countCodePoints(text.substr(0, offsetOf(groups, text)));
   return makeObject(call.frame(), [&](Builder& out) { addMatch(out, groups, position); });
 }
 
-Value findAll(const Call& call, const Regex* regex, std::string_view text) {
+Value findAll(const OperatorCall& call, const Regex* regex, std::string_view text) {
   if (regex == nullptr) return ArrayView();
   return makeArray(call.frame(), [&](Builder& out) {
     size_t start = 0;
@@ -80,10 +80,10 @@ Value findAll(const Call& call, const Regex* regex, std::string_view text) {
   });
 }
 
-using Search = Value (*)(const Call&, const Regex*, std::string_view);
+using Search = Value (*)(const OperatorCall&, const Regex*, std::string_view);
 
 template <Search Run>
-Value searchInput(const Call& call, const std::optional<Regex>& constant) {
+Value searchInput(const OperatorCall& call, const std::optional<Regex>& constant) {
   const Value input = call.evaluate(kInput);
   const std::string_view text = input.isNullish() ? "" : call.string(input, ErrorCode{51104}, "'input'");
   const std::optional<Regex> varying = constant ? std::nullopt : compile(call);
@@ -96,7 +96,7 @@ template <Search Run>
 ExpressionPtr parseSearch(const Operator& row, Value spec, ExpressionParser& parser) {
   Expressions arguments = parser.parseNamed(row.name, kSyntax, spec);
   const Frame frame{parser.context(), parser.context().constants, {}};
-  const Call call(row.name, arguments, frame);
+  const OperatorCall call(row.name, arguments, frame);
   const bool isFixed = parser.folds() && call.isConstant(kRegex) && (!call.has(kOptions) || call.isConstant(kOptions));
   std::optional<Regex> constant = isFixed ? compile(call) : std::nullopt;
   return parser.call(row, std::move(arguments), searchInput<Run>, std::move(constant));

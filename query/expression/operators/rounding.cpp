@@ -10,20 +10,20 @@ constexpr int kFewestPlaces = -20;
 constexpr int kMostPlaces = 100;
 
 template <Rounding Direction>
-Value toWhole(const Call& call, Value number) {
+Value toWhole(const OperatorCall& call, Value number) {
   if (number.isInteger()) return number;
   if (number.is(Type::Decimal)) return call.frame().arena.copy(quantize(number.asDecimal(), 0, Direction));
   return Direction == Rounding::Up ? std::ceil(number.asDouble()) : std::floor(number.asDouble());
 }
 
-int parsePlaces(const Call& call, Value places) {
+int parsePlaces(const OperatorCall& call, Value places) {
   const int64_t whole = coerceToInt64(call, places);
   if (!toExactInt32(places)) call.reject(ErrorCode{51082}, "a whole number of places", places);
   if (whole < kFewestPlaces || whole > kMostPlaces) call.reject(ErrorCode{51083}, "from -20 to 100 places", places);
   return static_cast<int>(whole);
 }
 
-Value roundInteger(const Call& call, Value number, int places, Rounding rounding) {
+Value roundInteger(const OperatorCall& call, Value number, int places, Rounding rounding) {
   if (places >= 0) return number;
   const auto rounded = quantize(number.toDecimal(), places, rounding).toInteger();
   if (!rounded) call.reject(ErrorCode{51080}, "a result that fits a long", number);
@@ -31,7 +31,7 @@ Value roundInteger(const Call& call, Value number, int places, Rounding rounding
 }
 
 template <Rounding Mode>
-Value toPlaces(const Call& call) {
+Value toPlaces(const OperatorCall& call) {
   const Value number = call.evaluate(0);
   if (number.isNullish()) return Value::null();
   call.number(number, ErrorCode{51081}, "its first argument");

@@ -17,7 +17,7 @@ size_t search(std::string_view text, std::string_view token) {
   return found == nullptr ? kNowhere : static_cast<size_t>(static_cast<const char*>(found) - text.data());
 }
 
-Value indexOfBytes(const Call& call) {
+Value indexOfBytes(const OperatorCall& call) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   const std::string_view text = call.string(input, ErrorCode{40091}, "its first argument");
@@ -28,7 +28,7 @@ Value indexOfBytes(const Call& call) {
   return found == kNowhere ? -1 : static_cast<int32_t>(start + found);
 }
 
-Value indexOfCodePoints(const Call& call) {
+Value indexOfCodePoints(const OperatorCall& call) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   const std::string_view text = call.string(input, ErrorCode{40093}, "its first argument");
@@ -44,7 +44,7 @@ Value indexOfCodePoints(const Call& call) {
   return position < end ? static_cast<int32_t>(position) : -1;
 }
 
-Value split(const Call& call) {
+Value split(const OperatorCall& call) {
   const auto [input, given] = call.evaluate<2>();
   if (anyNullish(input, given)) return Value::null();
   std::string_view text = call.string(input, ErrorCode{40085}, "its first argument");
@@ -60,7 +60,7 @@ Value split(const Call& call) {
 }
 
 template <bool All>
-Value replace(const Call& call) {
+Value replace(const OperatorCall& call) {
   const auto [input, find, replacement] = call.evaluate<3>();
   if (!input.isNullish()) call.string(input, ErrorCode{51746}, "'input'");
   if (!find.isNullish()) call.string(find, ErrorCode{51745}, "'find'");

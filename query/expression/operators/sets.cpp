@@ -23,18 +23,18 @@ Value sortedArray(const Frame& frame, std::vector<Value> elements, Less less) {
 }
 
 // The order of a set is not defined, but people come to rely on mongod's, which is sorted.
-Value sortedSet(const Call& call, const ValueSet& set) {
+Value sortedSet(const OperatorCall& call, const ValueSet& set) {
   return sortedArray(call.frame(), set.values(), ValueLess{call.frame().collator()});
 }
 
-void insertAll(const Call& call, ValueSet& set, ArrayView elements) {
+void insertAll(const OperatorCall& call, ValueSet& set, ArrayView elements) {
   for (const Value element : elements) {
     call.frame().tick();
     set.insert(element);
   }
 }
 
-ValueSet setOf(const Call& call, ArrayView elements) {
+ValueSet setOf(const OperatorCall& call, ArrayView elements) {
   ValueSet set(call.frame().collator());
   insertAll(call, set, elements);
   return set;
@@ -44,7 +44,7 @@ bool containsAll(const ValueSet& set, const ValueSet& others) {
   return std::all_of(others.values().begin(), others.values().end(), [&](Value value) { return set.contains(value); });
 }
 
-Value setUnion(const Call& call) {
+Value setUnion(const OperatorCall& call) {
   ValueSet all(call.frame().collator());
   for (size_t at = 0; at < call.size(); ++at) {
     const Value operand = call.evaluate(at);
@@ -54,7 +54,7 @@ Value setUnion(const Call& call) {
   return sortedSet(call, all);
 }
 
-Value setIntersection(const Call& call) {
+Value setIntersection(const OperatorCall& call) {
   ValueSet common;
   for (size_t at = 0; at < call.size(); ++at) {
     const Value operand = call.evaluate(at);
@@ -71,7 +71,7 @@ Value setIntersection(const Call& call) {
   return sortedSet(call, common);
 }
 
-Value setDifference(const Call& call) {
+Value setDifference(const OperatorCall& call) {
   const auto [first, second] = call.evaluate<2>();
   if (anyNullish(first, second)) return Value::null();
   const ArrayView elements = call.array(first, ErrorCode{17048}, "its first argument");
@@ -83,10 +83,12 @@ Value setDifference(const Call& call) {
   });
 }
 
-Value setEquals(const Call& call) {
+Value setEquals(const OperatorCall& call) {
+  for (size_t at = 0; at < call.size(); ++at) {
+    if (call.isConstant(at)) call.array(call.evaluate(at), ErrorCode{5887502}, "each argument");
+  }
   const auto operand = [&](size_t at) {
-    const ErrorCode code{call.isConstant(at) ? 5887502 : 17044};
-    return setOf(call, call.array(call.evaluate(at), code, "each argument"));
+    return setOf(call, call.array(call.evaluate(at), ErrorCode{17044}, "each argument"));
   };
   const ValueSet first = operand(0);
   for (size_t at = 1; at < call.size(); ++at) {
@@ -96,7 +98,7 @@ Value setEquals(const Call& call) {
   return true;
 }
 
-Value setIsSubset(const Call& call) {
+Value setIsSubset(const OperatorCall& call) {
   const auto [first, second] = call.evaluate<2>();
   // mongod has another implementation, with other codes, for when only the second is constant.
   const bool isPrepared = call.isConstant(1) && !call.isConstant(0);
@@ -105,7 +107,7 @@ Value setIsSubset(const Call& call) {
   return containsAll(setOf(call, call.array(second, ErrorCode{17042}, "its second argument")), part);
 }
 
-bool hasElement(const Call& call, bool truth, ErrorCode notAnArray) {
+bool hasElement(const OperatorCall& call, bool truth, ErrorCode notAnArray) {
   for (const Value element : call.array(call.evaluate(0), notAnArray)) {
     if (element.isTruthy() == truth) return true;
   }
@@ -120,7 +122,7 @@ Value sortField(Value element, std::string_view path) {
 }
 
 // Unlike in a sort of documents, arrays compare whole.
-Value sortArray(const Call& call, const Value& order) {
+Value sortArray(const OperatorCall& call, const Value& order) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   const Collator* collator = call.frame().collator();
@@ -161,8 +163,9 @@ ExpressionPtr parseSortArray(const Operator& row, Value spec, ExpressionParser& 
 
 constexpr Operator kOperators[] = {
     {"$allElementsTrue", exactly(1),
-     [](const Call& call) -> Value { return !hasElement(call, false, ErrorCode{17040}); }},
-    {"$anyElementTrue", exactly(1), [](const Call& call) -> Value { return hasElement(call, true, ErrorCode{17041}); }},
+     [](const OperatorCall& call) -> Value { return !hasElement(call, false, ErrorCode{17040}); }},
+    {"$anyElementTrue", exactly(1),
+     [](const OperatorCall& call) -> Value { return hasElement(call, true, ErrorCode{17041}); }},
     {"$setDifference", exactly(2), setDifference},
     {"$setEquals", atLeast(2, ErrorCode{17045}), setEquals},
     {"$setIntersection", kAnyNumber, setIntersection, Regrouping::Commutative},

@@ -10,7 +10,7 @@ namespace mayfly {
 namespace {
 
 // The lenient conversion of the oldest string operators, which differs from $toString.
-std::string_view coerceToString(const Call& call, Value value) {
+std::string_view coerceToString(const OperatorCall& call, Value value) {
   Arena& arena = call.frame().arena;
   switch (value.type()) {
     case Type::String:
@@ -28,7 +28,7 @@ std::string_view coerceToString(const Call& call, Value value) {
   }
 }
 
-Value concat(const Call& call) {
+Value concat(const OperatorCall& call) {
   TextBuffer text;
   for (size_t at = 0; at < call.size(); ++at) {
     const Value part = call.evaluate(at);
@@ -42,27 +42,27 @@ Value concat(const Call& call) {
 char toLower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 char toUpper(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; }
 
-std::string_view changeCase(const Call& call, size_t argument, char (*change)(char)) {
+std::string_view changeCase(const OperatorCall& call, size_t argument, char (*change)(char)) {
   const std::string_view text = coerceToString(call, call.evaluate(argument));
   char* changed = allocateText(call.frame(), text.size());
   std::transform(text.begin(), text.end(), changed, change);
   return {changed, text.size()};
 }
 
-Value compareIgnoringCase(const Call& call) {
+Value compareIgnoringCase(const OperatorCall& call) {
   const std::string_view first = changeCase(call, 0, toUpper);
   return std::clamp(first.compare(changeCase(call, 1, toUpper)), -1, 1);
 }
 
-Value lengthInBytes(const Call& call) {
+Value lengthInBytes(const OperatorCall& call) {
   return static_cast<int32_t>(call.string(call.evaluate(0), ErrorCode{34473}).size());
 }
 
-Value lengthInCodePoints(const Call& call) {
+Value lengthInCodePoints(const OperatorCall& call) {
   return static_cast<int32_t>(countCodePoints(call.string(call.evaluate(0), ErrorCode{34471})));
 }
 
-Value substringOfBytes(const Call& call) {
+Value substringOfBytes(const OperatorCall& call) {
   const auto [input, start, length] = call.evaluate<3>();
   const std::string_view text = coerceToString(call, input);
   call.number(start, ErrorCode{16034}, "the start");
@@ -78,7 +78,7 @@ Value substringOfBytes(const Call& call) {
   return rest.substr(0, count);
 }
 
-Value substringOfCodePoints(const Call& call) {
+Value substringOfCodePoints(const OperatorCall& call) {
   const auto [input, start, length] = call.evaluate<3>();
   std::string_view text = coerceToString(call, input);
   const int32_t first = call.int32(call.number(start, ErrorCode{34450}, "the start"), ErrorCode{34451}, "the start");
@@ -100,7 +100,7 @@ std::string_view lastCodePoint(std::string_view text) {
 }
 
 template <bool Left, bool Right>
-Value trim(const Call& call) {
+Value trim(const OperatorCall& call) {
   const Value input = call.evaluate(0);
   if (input.isNullish()) return Value::null();
   std::string_view text = call.string(input, ErrorCode{50699}, "'input'");
@@ -129,8 +129,8 @@ constexpr Operator kOperators[] = {
     {"$substr", exactly(3), substringOfBytes},
     {"$substrBytes", exactly(3), substringOfBytes},
     {"$substrCP", exactly(3), substringOfCodePoints},
-    {"$toLower", exactly(1), [](const Call& call) -> Value { return changeCase(call, 0, toLower); }},
-    {"$toUpper", exactly(1), [](const Call& call) -> Value { return changeCase(call, 0, toUpper); }},
+    {"$toLower", exactly(1), [](const OperatorCall& call) -> Value { return changeCase(call, 0, toLower); }},
+    {"$toUpper", exactly(1), [](const OperatorCall& call) -> Value { return changeCase(call, 0, toUpper); }},
     {"$trim", kTrim, trim<true, true>},
 };
 

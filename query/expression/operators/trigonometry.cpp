@@ -10,7 +10,7 @@ namespace {
 
 enum class Domain : uint8_t { All, Finite, UpToOne, FromOne };
 
-void checkDomain(const Call& call, Value x, Domain domain) {
+void checkDomain(const OperatorCall& call, Value x, Domain domain) {
   constexpr ErrorCode kOutside{50989};
   const bool isInfinite = x.is(Type::Decimal) ? x.asDecimal().isInfinite() : std::isinf(x.toDouble());
   if (domain == Domain::Finite && isInfinite) call.reject(kOutside, "a finite number", x);
@@ -21,7 +21,7 @@ void checkDomain(const Call& call, Value x, Domain domain) {
 }
 
 template <double (*OfDouble)(double), DecimalFunction OfDecimal, Domain Allowed>
-Value apply(const Call& call, Value x) {
+Value apply(const OperatorCall& call, Value x) {
   if (x.isNan()) return x;
   checkDomain(call, x, Allowed);
   return calculate(call, x, OfDouble, OfDecimal);
@@ -32,7 +32,7 @@ constexpr Operator unary(std::string_view name) {
   return {name, exactly(1), ofOneNumber<apply<OfDouble, OfDecimal, Allowed>>};
 }
 
-Value angleOf(const Call& call) {
+Value angleOf(const OperatorCall& call) {
   const Value y = call.evaluate(0);
   if (y.isNullish()) return Value::null();
   call.number(y, ErrorCode{51044}, "its first argument");
@@ -46,12 +46,12 @@ Value angleOf(const Call& call) {
 // 3.141592653589793238462643383279503
 constexpr Decimal kPi{0xbabe5564e6f39f8f, 0x2ffe9ae4795796a7};
 
-Value toRadians(const Call& call, Value degrees) {
+Value toRadians(const OperatorCall& call, Value degrees) {
   if (!degrees.is(Type::Decimal)) return degrees.toDouble() * (std::numbers::pi / 180);
   return call.frame().arena.copy(degrees.asDecimal() * (kPi / Decimal::fromInteger(180)));
 }
 
-Value toDegrees(const Call& call, Value radians) {
+Value toDegrees(const OperatorCall& call, Value radians) {
   if (!radians.is(Type::Decimal)) return radians.toDouble() * (180 / std::numbers::pi);
   return call.frame().arena.copy(radians.asDecimal() * (Decimal::fromInteger(180) / kPi));
 }

@@ -63,12 +63,14 @@ std::unique_ptr<Projection> addFields(const Field& spec, QueryContext& context) 
 std::unique_ptr<Projection> unset(const Field& spec, QueryContext& context) {
   Builder exclusions;
   const auto exclude = [&](Value path) {
-    if (!path.isString()) fail(ErrorCode{31120}, "$unset takes paths as strings, not {}", describe(path));
     if (hasNul(path.asString())) fail(ErrorCode{9527900}, "a path of $unset may not contain a null byte");
     exclusions.add(path.asString(), false);
   };
   if (spec.value.isArray()) {
     if (spec.value.asArray().empty()) fail(ErrorCode{31119}, "$unset requires at least one path");
+    for (const Value path : spec.value.asArray()) {
+      if (!path.isString()) fail(ErrorCode{31120}, "$unset takes paths as strings, not {}", describe(path));
+    }
     for (const Value path : spec.value.asArray()) exclude(path);
   } else {
     if (!spec.value.isString())
