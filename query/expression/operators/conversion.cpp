@@ -31,12 +31,12 @@ std::optional<Number> parseNumber(std::string_view text, Format... format) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
-// mongod refuses hexadecimal only where it has no sign.
+// mongod refuses hexadecimal only where the text starts with exactly "0x".
 std::optional<double> parseDouble(std::string_view text) {
-  const std::string_view prefix = text.substr(0, 3);
-  if (!equalIgnoringCase(prefix, "+0x") && !equalIgnoringCase(prefix, "-0x"))
+  const std::string_view digits = text.substr(text.starts_with('+') || text.starts_with('-') ? 1 : 0);
+  if (text.starts_with("0x") || !equalIgnoringCase(digits.substr(0, 2), "0x"))
     return parseNumber<double>(withoutPlus(text));
-  const auto magnitude = parseNumber<double>(text.substr(3), std::chars_format::hex);
+  const auto magnitude = parseNumber<double>(digits.substr(2), std::chars_format::hex);
   if (!magnitude || std::signbit(*magnitude) || !std::isfinite(*magnitude)) return std::nullopt;
   return text.front() == '-' ? -*magnitude : *magnitude;
 }

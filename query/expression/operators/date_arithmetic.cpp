@@ -91,6 +91,8 @@ Value add(const OperatorCall& call) {
     time.day = unit.days != 0 ? time.day + amount * unit.days : addMonths(time.day, amount * unit.months);
     result = zone->toUtc(time.millis(), time.offsetMillis);
   }
+  // mongod loses a second when it starts from a fraction of one before 1970.
+  if (unit.millis != 1 && date.millis % kMillisPerSecond < 0) result -= kMillisPerSecond;
   const auto sum = narrowToDate(result);
   if (!sum)
     call.fail(unit.millis == 1 ? ErrorCode::DurationOverflow : ErrorCode{5166406}, "overflows the range of dates");

@@ -80,8 +80,7 @@ Value raise(const OperatorCall& call) {
   if (anyNullish(base, exponent)) return Value::null();
   call.number(base, ErrorCode{28762}, "the base");
   call.number(exponent, ErrorCode{28763}, "the exponent");
-  if (base.toDouble() == 0 && exponent.toDouble() < 0)
-    call.fail(ErrorCode{28764}, "cannot raise 0 to a negative power");
+  if (!base.isTruthy() && isNegative(exponent)) call.fail(ErrorCode{28764}, "cannot raise 0 to a negative power");
   if (anyDecimal(base, exponent)) return call.frame().arena.copy(decimalPower(base.toDecimal(), exponent.toDecimal()));
   if (base.isInteger() && exponent.isInteger()) {
     if (const auto exact = integerPower(base.asInt64(), exponent.asInt64())) {
