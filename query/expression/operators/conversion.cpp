@@ -159,7 +159,7 @@ Value toObjectId(Value input, Arena& arena) {
 }
 
 Value toBinary(const OperatorCall& call, Value input, const Target& target) {
-  if (input.is(Type::Binary)) return input.binarySubtype() == target.subtype ? input : Value();
+  if (input.is(Type::Binary)) return {Type::Binary, input.bytes(), target.subtype};
   if (!input.isString()) return {};
   const BinaryFormat format = requiredFormat(call, target);
   if ((format == BinaryFormat::Uuid) != (target.subtype == kUuidSubtype)) return {};

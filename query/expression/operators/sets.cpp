@@ -1,6 +1,7 @@
 // Arrays as sets, and putting arrays in order.
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/compare.hpp"
 #include "core/field_path.hpp"
@@ -13,18 +14,25 @@
 namespace mayfly {
 namespace {
 
-template <typename Less>
-Value sortedArray(const Frame& frame, std::vector<Value> elements, Less less) {
-  std::stable_sort(elements.begin(), elements.end(), [&](Value a, Value b) {
+// Equal elements keep their order.
+template <typename Compare>
+Value sortedArray(const Frame& frame, const std::vector<Value>& elements, Compare compare) {
+  std::vector<uint32_t> order(elements.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](uint32_t a, uint32_t b) {
     frame.tick();
-    return less(a, b);
+    const int result = compare(elements[a], elements[b]);
+    return result != 0 ? result < 0 : a < b;
   });
-  return makeArrayOf(frame, elements);
+  return makeArray(frame, [&](Builder& out) {
+    for (const uint32_t position : order) out.push(elements[position]);
+  });
 }
 
 // The order of a set is not defined, but people come to rely on mongod's, which is sorted.
 Value sortedSet(const OperatorCall& call, const ValueSet& set) {
-  return sortedArray(call.frame(), set.values(), ValueLess{call.frame().collator()});
+  return sortedArray(call.frame(), set.values(),
+                     [&](Value a, Value b) { return compareValues(a, b, call.frame().collator()); });
 }
 
 void insertAll(const OperatorCall& call, ValueSet& set, ArrayView elements) {
@@ -127,12 +135,12 @@ Value sortArray(const OperatorCall& call, const Value& order) {
   if (input.isNullish()) return Value::null();
   const Collator* collator = call.frame().collator();
   return sortedArray(call.frame(), elementsOf(call.array(input, ErrorCode{2942504}, "'input'")), [&](Value a, Value b) {
-    if (order.isNumber()) return compareValues(a, b, collator) * order.toDouble() < 0;
+    if (order.isNumber()) return compareValues(a, b, collator) * static_cast<int>(order.toDouble());
     for (const auto& [path, direction] : order.asDocument()) {
       const int result = compareValues(sortField(a, path), sortField(b, path), collator);
-      if (result != 0) return result * direction.toDouble() < 0;
+      if (result != 0) return result * static_cast<int>(direction.toDouble());
     }
-    return false;
+    return 0;
   });
 }
 
