@@ -125,13 +125,9 @@ CollatorPtr Collator::parse(DocView spec) {
                  {"alternate", options.alternate},
                  {"maxVariable", options.maxVariable},
                  {"normalization", options.normalization},
-                 {"backwards", options.backwards},
+                 Argument("backwards", options.backwards).notNull(),
                  {"version", options.version}});
-  if (options.locale == "simple") {
-    if (spec.count() > 1)
-      fail(ErrorCode::FailedToParse, "If locale is 'simple', no other collation field may be given");
-    return nullptr;
-  }
+  if (options.locale == "simple") return nullptr;
   auto collator = openLocale(options.locale);
   configure(collator.getAlias(), options);
   if (options.version && *options.version != kReportedVersion) {

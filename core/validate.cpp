@@ -91,7 +91,7 @@ void takeDocument(std::string_view& outer, int depth) {
 
 DocView validateDocument(std::string_view bytes) {
   const DocView document(bytes.data());
-  takeDocument(bytes, 1);
+  takeDocument(bytes, 0);
   return document;
 }
 

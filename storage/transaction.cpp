@@ -5,7 +5,6 @@
 namespace mayfly {
 namespace {
 
-// A commit of more steps than this keeps the writer lock too long for an I/O thread.
 constexpr size_t kMostInlineSteps = 64;
 
 [[noreturn]] void failWriteConflict() {
@@ -35,6 +34,8 @@ bool changedSince(const Collection& then, const Collection& now, const RecordWri
 Transaction::~Transaction() {
   if (!holdings_.collections.empty()) WriterLock(engine_).intents().release(holdings_);
 }
+
+bool Transaction::isLarge() const { return steps_.size() > kMostInlineSteps; }
 
 void Transaction::claim(Operation& operation, const Schema& schema, const RecordWrite& write) {
   // Nobody else can see a collection that this transaction has created.
@@ -91,7 +92,7 @@ void Transaction::changeCatalog(Operation& /*operation*/, const CatalogPlan& pla
 
 void Transaction::commit(Operation& operation, const Uuid& session, int64_t txnNumber) {
   if (steps_.empty()) return;
-  if (steps_.size() > kMostInlineSteps) operation.expectLongWork();
+  if (isLarge()) operation.expectLongWork();
   Commit commit(engine_, operation);
   for (auto& step : steps_) {
     if (auto* record = std::get_if<RecordStep>(&step)) {

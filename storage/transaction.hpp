@@ -35,7 +35,8 @@ class Transaction final : public Workspace {
   void commit(Operation& operation, const Uuid& session, int64_t txnNumber);
 
   Timestamp readTimestamp() const { return base_->position.timestamp; }
-  size_t bytes() const { return bytes_; }
+  // Whether ending it, either way, is too much work for an I/O thread.
+  bool isLarge() const;
 
  private:
   struct RecordStep {

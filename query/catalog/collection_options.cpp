@@ -51,6 +51,9 @@ Options readOptions(DocView fields, FieldFilter tolerated) {
   if (o.capped && !o.size) fail(ErrorCode::InvalidOptions, "the 'size' field is required when 'capped' is true");
   if (!o.capped && (o.size || o.max))
     fail(ErrorCode::InvalidOptions, "the 'capped' field needs to be true when either 'size' or 'max' are present");
+  if (o.collation && o.collation->empty()) failMissing({"create.collation", "locale"});
+  if (o.indexOptionDefaults)
+    readArguments("create.indexOptionDefaults", *o.indexOptionDefaults, {Argument::ignored<DocView>("storageEngine")});
   if (o.pipeline) fail(ErrorCode::InvalidOptions, "'pipeline' requires 'viewOn' to also be specified");
   if (!o.expireAfterSeconds.isNullish()) {
     fail(ErrorCode::InvalidOptions,

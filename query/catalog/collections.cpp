@@ -19,6 +19,14 @@ void checkDatabaseCase(const Snapshot& snapshot, std::string_view database) {
   }
 }
 
+void checkRenamable(const Namespace& ns) {
+  const std::string_view name = ns.collection();
+  if (ns.isSystem() || name.find('$') != std::string_view::npos ||
+      (ns.database() == "local" && name.starts_with("oplog."))) {
+    fail(ErrorCode::IllegalOperation, "renaming from or to {} is not allowed", ns.text());
+  }
+}
+
 CatalogStep dropStep(const Collection& collection) { return {{ChangeKind::Drop, collection.schemaRef()}}; }
 
 }  // namespace
@@ -78,6 +86,8 @@ void Catalog::dropDatabase(std::string_view database) {
 
 void Catalog::rename(const Namespace& from, const Namespace& to, bool dropTarget) {
   if (from == to) fail(ErrorCode::IllegalOperation, "Can't rename a collection to itself");
+  checkRenamable(from);
+  checkRenamable(to);
   checkWritableNamespace(to);
   workspace_.changeCatalog(operation_, [&](const Snapshot& snapshot) {
     const Collection* source = snapshot.find(from);

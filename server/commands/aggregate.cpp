@@ -137,7 +137,7 @@ std::unique_ptr<PipelineResults> readServerState(CommandCall& call, const Aggreg
   if (call.transaction() != nullptr)
     fail(ErrorCode::OperationNotSupportedInTransaction, "{} cannot run within a multi-document transaction",
          stage.name);
-  if (!call.envelope.readConcern.isLocal())
+  if (!call.envelope.readConcern.isLocal() && !stage.readsData)
     fail(ErrorCode::InvalidOptions, "{} supports only the readConcern level 'local'", stage.name);
   if (call.envelope.api.strict == true && !stage.isStable)
     fail(ErrorCode::APIStrictError, "{} is not allowed with 'apiStrict: true' in API Version 1", stage.name);

@@ -29,7 +29,7 @@ void drop(CommandCall& call) {
 void dropDatabase(CommandCall& call) {
   int64_t confirmation = 0;
   call.read({required("dropDatabase", confirmation)});
-  if (confirmation != 1) fail(ErrorCode::BadValue, "Have to pass 1 as 'drop' parameter");
+  if (confirmation != 1) fail(ErrorCode{5255100}, "Have to pass 1 as 'drop' parameter");
   if (call.database == "admin" || call.database == "local")
     fail(ErrorCode::IllegalOperation, "Dropping the '{}' database is prohibited.", call.database);
   catalogOf(call).dropDatabase(call.database);

@@ -29,7 +29,9 @@ void checkProvenance(std::optional<std::string_view> given) {
 
 void checkW(Value w) {
   if (w.isNumber()) {
-    if (w.isNan() || w.toInt64() < 0 || w.toInt64() > kMostMembers) {
+    int64_t members = 0;
+    readArgument({"", "w"}, w, members);
+    if (w.isNan() || members < 0 || members > kMostMembers) {
       fail(ErrorCode::FailedToParse, "w has to be a non-negative number and not greater than {}; found: {}",
            kMostMembers, describe(w));
     }
@@ -144,7 +146,7 @@ ReadConcern::ReadConcern(DocView spec) {
   }
   if (atClusterTime && level != Level::Snapshot)
     fail(ErrorCode::InvalidOptions, "atClusterTime field can be set only if level is equal to snapshot");
-  if (afterClusterTime == Timestamp{} || atClusterTime == Timestamp{})
+  if ((afterClusterTime && afterClusterTime->seconds == 0) || (atClusterTime && atClusterTime->seconds == 0))
     fail(ErrorCode::InvalidOptions, "a read concern's cluster time cannot be a null timestamp");
 }
 

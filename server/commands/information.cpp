@@ -9,7 +9,7 @@
 namespace mayfly {
 namespace {
 
-void ping(CommandCall& /*call*/) {}
+void ping(CommandCall& call) { call.read({}); }
 
 void buildInfo(CommandCall& call) {
   call.read({});

@@ -20,10 +20,12 @@ struct ServerStage {
   std::string_view name;
   std::vector<Document> (*list)(CommandCall& call, const Namespace& ns, Value spec);
   bool isStable = false;
+  // It reads a snapshot, so any read concern applies.
+  bool readsData = false;
 };
 
 inline constexpr ServerStage kServerStages[] = {
-    {"$collStats", listCollectionStatistics, true},
+    {"$collStats", listCollectionStatistics, true, true},
     {"$currentOp", listCurrentOperations},
     {"$listLocalSessions", listLocalSessions},
     {"$listSessions", listSessions},

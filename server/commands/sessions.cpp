@@ -84,7 +84,7 @@ Sessions::Lease& transactionOf(CommandCall& call) {
   return *call.session;
 }
 
-void commitTransaction(CommandCall& call) { transactionOf(call).commit(call.operation); }
+void commitTransaction(CommandCall& call) { transactionOf(call).commit(); }
 void abortTransaction(CommandCall& call) { transactionOf(call).abort(); }
 
 std::vector<Document> describeSessions(CommandCall& call, std::string_view stage, Value spec) {

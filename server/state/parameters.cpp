@@ -15,7 +15,7 @@ constexpr P::Row kRows[] = {
     {"acceptApiVersion2", &P::acceptApiVersion2, Type::Bool},
     {"cursorTimeoutMillis", &P::cursorTimeoutMillis, Type::Int64},
     {"enableTestCommands", &P::enableTestCommands, Type::Bool, 0, true},
-    {"localLogicalSessionTimeoutMinutes", &P::localLogicalSessionTimeoutMinutes, Type::Int32, 1, true},
+    {"localLogicalSessionTimeoutMinutes", &P::localLogicalSessionTimeoutMinutes, Type::Int32, 0, true},
     {"maxCursors", &P::maxCursors, Type::Int32, 1},
     {"maxSessions", &P::maxSessions, Type::Int32, 1, true},
     // Transactions never wait for a lock, so this one has no effect. Test suites set it all the same.

@@ -6,7 +6,7 @@ namespace mayfly {
 
 using Phase = TxnState::Phase;
 
-Sessions::Lease::Lease(Sessions& all, const Uuid& id, Operation& operation) : all_(all) {
+Sessions::Lease::Lease(Sessions& all, const Uuid& id, Operation& operation) : all_(all), operation_(operation) {
   const auto tryToHold = [&] {
     const std::lock_guard lock(all_.mutex_);
     if (!session_) session_ = all_.touchLocked(id);
@@ -83,13 +83,16 @@ void Sessions::Lease::continueTransaction(int64_t number, const ApiParameters& a
          "API parameter mismatch: a transaction's commands must all use the parameters of its first");
 }
 
-void Sessions::Lease::commit(Operation& operation) {
+void Sessions::Lease::commit() {
   if (!state().transaction) return;
-  state().transaction->commit(operation, session_->id, state().number);
+  state().transaction->commit(operation_, session_->id, state().number);
   all_.finish(*session_, Phase::Committed);
 }
 
-void Sessions::Lease::abort() { all_.finish(*session_, Phase::Aborted); }
+void Sessions::Lease::abort() {
+  if (state().transaction && state().transaction->isLarge()) operation_.expectLongWork();
+  all_.finish(*session_, Phase::Aborted);
+}
 
 std::unique_ptr<Transaction> Sessions::finish(Session& session, Phase phase) {
   TxnState& state = session.state;
@@ -172,7 +175,7 @@ void Sessions::endExpired(Operation& operation) {
   const Instant now = Instant::now();
   std::vector<Uuid> idle;
   forEach([&](const Uuid& id, Instant lastUse, const TxnState* state) {
-    if (state != nullptr && now.millisSince(lastUse) > parameters_.localLogicalSessionTimeoutMinutes * 60'000)
+    if (state != nullptr && now.millisSince(lastUse) >= parameters_.localLogicalSessionTimeoutMinutes * 60'000)
       idle.push_back(id);
   });
   end(idle, operation);

@@ -51,7 +51,7 @@ class Sessions {
                           const std::function<Ref<const Snapshot>()>& takeBase);
     // Throws unless that transaction is in progress, or is committed and `isCommit`.
     void continueTransaction(int64_t number, const ApiParameters& api, bool isCommit) const;
-    void commit(Operation& operation);
+    void commit();
     // Does nothing unless a transaction is in progress.
     void abort();
 
@@ -59,6 +59,7 @@ class Sessions {
     void refuseOlder(int64_t number) const;
 
     Sessions& all_;
+    Operation& operation_;
     std::shared_ptr<Session> session_;
   };
 

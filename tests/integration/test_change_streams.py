@@ -180,3 +180,31 @@ def test_a_token_from_another_process_is_refused(running, db):
     with pytest.raises(OperationFailure) as caught:
         take(db.c.watch(resume_after=token))
     assert caught.value.code in (280, 286)
+
+
+def test_a_database_stream_sees_its_collections_until_the_database_is_dropped(client, db):
+    with db.watch() as stream:
+        db.c.insert_one({})
+        db.c.rename("d")
+        client.drop_database(db)
+        events = take(stream, 5)
+    assert [event["operationType"] for event in events] == ["insert", "rename", "drop", "dropDatabase", "invalidate"]
+    assert events[1]["to"] == {"db": db.name, "coll": "d"}
+
+
+def test_a_deployment_stream_sees_every_database(client, db):
+    with client.watch([{"$match": {"ns.db": db.name}}]) as stream:
+        db.c.insert_one({"_id": 1})
+        db.other.insert_one({"_id": 2})
+        assert changed_ids(take(stream, 2)) == [1, 2]
+
+
+def test_images_are_shown_only_where_the_collection_keeps_them(db):
+    db.create_collection("kept", changeStreamPreAndPostImages={"enabled": True})
+    for collection in (db.kept, db.c):
+        collection.insert_one({"_id": 1, "n": 0})
+    with db.watch(full_document="whenAvailable", full_document_before_change="whenAvailable") as stream:
+        for collection in (db.kept, db.c):
+            collection.update_one({}, {"$inc": {"n": 1}})
+        images = [(event["fullDocumentBeforeChange"], event["fullDocument"]) for event in take(stream, 2)]
+    assert images == [({"_id": 1, "n": 0}, {"_id": 1, "n": 1}), (None, None)]

@@ -74,5 +74,5 @@ def test_an_update_cannot_nest_deeper_than_an_insert(db):
 
 
 def test_nesting_of_commands(connection, db):
-    assert code_of(connection.command(db.name, {"find": "c", "filter": nested(190)})) == 0
-    assert code_of(connection.command(db.name, {"find": "c", "filter": nested(210)})) == 15
+    assert code_of(connection.command(db.name, {"find": "c", "filter": nested(200)})) == 0
+    assert code_of(connection.command(db.name, {"find": "c", "filter": nested(201)})) == 15

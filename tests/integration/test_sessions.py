@@ -1,7 +1,7 @@
 """Logical sessions and causal consistency."""
 
 import pytest
-from bson import Timestamp
+from bson import Int64, Timestamp
 
 from support.errors import code_of, succeeded
 from support.observing import numbered
@@ -57,6 +57,21 @@ def test_the_number_of_sessions_is_bounded(running):
         assert [code_of(session.retryable(1, insert)) for session in sessions] == [0, 0, 0, 261]
         sessions[0].end()
         succeeded(sessions[3].retryable(1, insert))
+
+
+@pytest.mark.mayfly_only
+def test_an_expired_session_takes_its_cursors_and_its_transaction_along(running):
+    with running("--setParameter", "localLogicalSessionTimeoutMinutes=0") as server, server.connect() as connection:
+        succeeded(connection.command("db", {"insert": "c", "documents": numbered(2)}))
+        reader = RawSession(connection, "db")
+        cursor = reader.run({"find": "c", "batchSize": 0, "noCursorTimeout": True})["cursor"]["id"]
+        start = {"txnNumber": Int64(1), "startTransaction": True, "autocommit": False}
+        succeeded(RawSession(connection, "db").run({"insert": "c", "documents": [{"_id": "held"}], **start}))
+
+        succeeded(connection.command("admin", {"refreshLogicalSessionCacheNow": 1}))
+
+        assert code_of(reader.run({"getMore": cursor, "collection": "c"})) == 43
+        succeeded(connection.command("db", {"insert": "c", "documents": [{"_id": "held"}], "maxTimeMS": 10_000}))
 
 
 def test_operation_time_rises_with_each_write_and_reads_follow_it(connection, db):

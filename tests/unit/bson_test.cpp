@@ -127,8 +127,9 @@ TEST_CASE("whatever validation accepts after one byte has changed can be walked 
 }
 
 TEST_CASE("nesting is bounded") {
-  CHECK(validationOf(nested(kMaxNesting).view().bytes()) == ErrorCode::Ok);
-  CHECK(validationOf(nested(kMaxNesting + 1).view().bytes()) == ErrorCode::Overflow);
+  // As on mongod, the levels are counted below the outermost document.
+  CHECK(validationOf(nested(1 + kMaxNesting).view().bytes()) == ErrorCode::Ok);
+  CHECK(validationOf(nested(1 + kMaxNesting + 1).view().bytes()) == ErrorCode::Overflow);
   CHECK_FALSE(nestsDeeperThan(nested(5).view(), 5));
   CHECK(nestsDeeperThan(nested(6).view(), 5));
 }
