@@ -59,7 +59,7 @@ void CommandCall::prepare(QueryContext& context, const Collection* collection, s
                           DocView let) const {
   context.collator = resolveCollation(collation, collection);
   context.clock = &node.engine.clock();
-  context.clusterTime = node.engine.clock().now();
+  if (context.clusterTime == Timestamp{}) context.clusterTime = node.engine.clock().now();
   if (!let.empty()) bindLetVariables(let, context);
 }
 

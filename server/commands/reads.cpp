@@ -80,6 +80,7 @@ class FindResults final : public Results {
     filter_ = parseFilter(options.filter, context);
     projection_ = Projection::parseForFind(options.projection, *filter_, context);
     if (!options.sort.empty()) options.query.sort = SortPattern(options.sort);
+    options.query.sort.checkMetadata(context);
     options.query.ns = cursor.ns;
     options.query.filter = filter_.get();
     if (options.tailable) prepareToTail(collection, options.query);

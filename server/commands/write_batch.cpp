@@ -101,6 +101,7 @@ ModifyResult WriteBatch::modify(const Namespace& ns, const Statement& statement,
   const WriteTarget target = targetFor(ns);
   QueryContext context(call_.operation);
   context.now = now_;
+  context.clusterTime = clusterTime_;
   call_.prepare(context, target.workspace.snapshot()->find(ns), statement.collation, let);
   const PredicatePtr filter = parseFilter(statement.filter, context, {.allowExpr = !statement.upsert});
   const auto update =
@@ -108,8 +109,8 @@ ModifyResult WriteBatch::modify(const Namespace& ns, const Statement& statement,
   if (statement.multi && update && update->isReplacement())
     fail(ErrorCode::FailedToParse, "multi update is not supported for replacement-style update");
   const auto projection = Projection::parseForFind(statement.projection, *filter, context);
-  ModifyRequest request{queryOf(ns, statement, *filter), update.get(), statement.multi, statement.upsert,
-                        statement.image};
+  ModifyRequest request{queryOf(ns, statement, *filter), update.get(), statement.multi, statement.upsert, statement.image};
+  request.query.sort.checkMetadata(context);
   if (call_.isRetryableWrite()) request.statement = static_cast<int32_t>(index);
 
   if (call_.explain) {

@@ -65,8 +65,9 @@ class WriteBatch {
   Ref<const SessionRecord> record_;
   std::unordered_map<int32_t, const StatementResult*> committed_;
   std::vector<int32_t> retried_;
-  // One `$$NOW` for all statements.
+  // One `$$NOW` and one `$$CLUSTER_TIME` for all statements.
   const Date now_ = wallClockNow();
+  const Timestamp clusterTime_ = call_.node.engine.clock().now();
   size_t errorBytes_ = 0;
 };
 
