@@ -18,6 +18,7 @@ mayfly_module(core PUBLIC fmt::fmt Threads::Threads PRIVATE PkgConfig::bson PkgC
 mayfly_module(storage PUBLIC mayfly_core)
 mayfly_module(query PUBLIC mayfly_storage PRIVATE date::date-tz ICU::uc)
 mayfly_module(changestream PUBLIC mayfly_query)
+mayfly_module(replication PUBLIC mayfly_core)
 mayfly_module(config PUBLIC mayfly_core PRIVATE CLI11::CLI11)
 mayfly_module(server
   PUBLIC mayfly_changestream mayfly_config

@@ -1,12 +1,14 @@
 # The entry points. Each installs what it needs; CONTRIBUTING.md lists the settings.
 PRESET ?= release
 MONGOD ?= mongod
+SEEDS ?= 100000
+FIRST_SEED ?= 1
 
 BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 VENV := build/venv
 CXX_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp'))
 
-.PHONY: build run test bench lint format clean configure-tests test-tools lint-tools
+.PHONY: build run test simulate bench lint format clean configure-tests test-tools lint-tools
 .NOTPARALLEL:
 
 build:
@@ -21,6 +23,10 @@ test: configure-tests test-tools
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure
 	$(VENV)/bin/pytest --mayfly=$(BUILD)/mayfly $(ARGS)
+
+simulate: configure-tests
+	cmake --build $(BUILD) --target mayfly_simulator
+	SIMULATOR_SEEDS=$(SEEDS) SIMULATOR_FIRST_SEED=$(FIRST_SEED) $(BUILD)/tests/mayfly_simulator $(ARGS)
 
 bench: configure-tests
 	cmake --build $(BUILD) --target mayfly mayfly_bench mayfly_echo

@@ -9,6 +9,14 @@ target_compile_options(mayfly_unit_tests PRIVATE -O0)
 add_test(NAME unit COMMAND mayfly_unit_tests)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200")
 
+file(GLOB simulator_sources CONFIGURE_DEPENDS simulator/*.cpp)
+add_executable(mayfly_simulator ${simulator_sources})
+target_link_libraries(mayfly_simulator PRIVATE mayfly_replication Catch2::Catch2WithMain)
+# Only the random runs need speed.
+file(GLOB simulator_scripts CONFIGURE_DEPENDS simulator/*_test.cpp simulator/script.cpp)
+set_source_files_properties(${simulator_scripts} PROPERTIES COMPILE_OPTIONS -O0)
+add_test(NAME simulator COMMAND mayfly_simulator)
+
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
 list(FILTER bench_sources EXCLUDE REGEX "/echo_server\\.cpp$")
 add_executable(mayfly_bench ${bench_sources})
