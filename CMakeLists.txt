@@ -16,13 +16,13 @@ endfunction()
 
 mayfly_module(core PUBLIC fmt::fmt Threads::Threads PRIVATE PkgConfig::bson PkgConfig::pcre2 ICU::i18n ICU::uc decimal)
 mayfly_module(storage PUBLIC mayfly_core)
-mayfly_module(query PUBLIC mayfly_storage PRIVATE date::date-tz ICU::uc)
+mayfly_module(query PUBLIC mayfly_storage PRIVATE date::date-tz ICU::uc ${S2_LIBRARY} ${STEMMER_LIBRARY})
 mayfly_module(changestream PUBLIC mayfly_query)
-mayfly_module(replication PUBLIC mayfly_core)
+mayfly_module(replication PUBLIC mayfly_storage PRIVATE ZLIB::ZLIB)
 mayfly_module(config PUBLIC mayfly_core PRIVATE CLI11::CLI11)
 mayfly_module(server
-  PUBLIC mayfly_changestream mayfly_config
-  PRIVATE Boost::context spdlog::spdlog ZLIB::ZLIB PkgConfig::zstd PkgConfig::snappy)
+  PUBLIC mayfly_changestream mayfly_replication mayfly_config
+  PRIVATE Boost::context OpenSSL::Crypto spdlog::spdlog ZLIB::ZLIB PkgConfig::zstd PkgConfig::snappy)
 set_source_files_properties(config/version.cpp PROPERTIES COMPILE_DEFINITIONS MAYFLY_VERSION="${PROJECT_VERSION}")
 
 add_executable(mayfly server/main.cpp)

@@ -12,6 +12,10 @@ struct Metadata {
   std::optional<int64_t> recordId;
   std::optional<double> textScore;
   std::optional<double> randomValue;
+  std::optional<double> geoNearDistance;
+  // These two view the row's source, and are missing unless it has them.
+  Value geoNearPoint;
+  Value indexKey;
 };
 
 struct Row {

@@ -46,6 +46,7 @@ bool Housekeeper::sweep() {
   }
   node_.pastSnapshots.sweep();
   node_.engine.dropped().sweep();
+  node_.broker.sweep(operation_, node_.topology.isWritable());
   if (parameters.ttlMonitorEnabled == 0 || !node_.topology.isWritable()) return false;
   const int64_t expired = deleteExpired(node_.engine, wallClockNow(), operation_);
   node_.counters.expiredDocuments.add(static_cast<size_t>(expired));

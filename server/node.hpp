@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "changestream/dispatcher.hpp"
+#include "server/broker/broker.hpp"
 #include "server/log.hpp"
 #include "server/state/clients.hpp"
 #include "server/state/cursors.hpp"
 #include "server/state/fail_points.hpp"
 #include "server/state/parameters.hpp"
+#include "server/state/profiler.hpp"
 #include "server/state/sessions.hpp"
 #include "server/state/topology.hpp"
 #include "storage/engine.hpp"
@@ -55,6 +57,8 @@ struct Node {
   Engine engine{options.storage};
   PastSnapshots pastSnapshots{engine};
   Dispatcher dispatcher{engine};
+  Broker broker{engine, dispatcher};
+  Profiler profiler;
   Cursors cursors;
   Sessions sessions{engine, cursors, parameters};
   Clients clients;

@@ -100,11 +100,7 @@ Document listedOptions(const Schema& schema, const Options& options) {
   return Document(out.finish());
 }
 
-}  // namespace
-
-Ref<Schema> parseCollectionOptions(const Namespace& ns, DocView options, Operation& operation, FieldFilter tolerated) {
-  const Options given = readOptions(options, tolerated);
-  checkWritableNamespace(ns);
+Ref<Schema> schemaOf(const Namespace& ns, const Options& given, Operation& operation) {
   auto schema = makeRef<Schema>();
   schema->ns = ns;
   schema->uuid = Uuid::generate();
@@ -119,6 +115,25 @@ Ref<Schema> parseCollectionOptions(const Namespace& ns, DocView options, Operati
   }
   schema->indexes.push_back(makeIdIndex(schema->collator, operation));
   schema->options = listedOptions(*schema, given);
+  return schema;
+}
+
+}  // namespace
+
+Ref<Schema> parseCollectionOptions(const Namespace& ns, DocView options, Operation& operation, FieldFilter tolerated) {
+  const Options given = readOptions(options, tolerated);
+  checkWritableNamespace(ns);
+  return schemaOf(ns, given, operation);
+}
+
+Ref<const Schema> restoreSchema(const Namespace& ns, const Uuid& uuid, DocView options, ArrayView indexSpecs,
+                                Operation& operation) {
+  auto schema = schemaOf(ns, readOptions(options, nullptr), operation);
+  schema->uuid = uuid;
+  schema->options = Document(options);
+  schema->indexes.clear();
+  // A stored specification names its collation, so it inherits none.
+  for (const Value spec : indexSpecs) schema->indexes.push_back(parseIndexSpec(spec.asDocument(), nullptr, operation));
   return schema;
 }
 

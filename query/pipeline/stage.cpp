@@ -15,7 +15,6 @@ constexpr StageDefinition kUnsupportedRows[] = {
     {"$densify", Placement::Aggregate},
     {"$facet", Placement::Aggregate},
     {"$fill", Placement::Aggregate},
-    {"$geoNear", Placement::Aggregate},
     {"$graphLookup", Placement::Aggregate},
     {"$indexStats", Placement::Aggregate},
     {"$listCatalog", Placement::Aggregate},
@@ -42,7 +41,7 @@ constexpr StageDefinition kUnsupportedRows[] = {
 constexpr StageFamily kUnsupported = kUnsupportedRows;
 
 constexpr const StageFamily* kFamilies[] = {&kSelectingStages, &kReshapingStages, &kGroupingStages, &kSortingStages,
-                                            &kUnwindingStages, &kSourceStages,    &kUnsupported};
+                                            &kUnwindingStages, &kSourceStages,    &kGeoStages,      &kUnsupported};
 
 }  // namespace
 

@@ -1,10 +1,9 @@
 // aggregate: a pipeline over a collection, a change stream or what the server knows of itself.
-#include "changestream/change_stream.hpp"
-#include "query/pipeline/pipeline.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/explain.hpp"
 #include "server/commands/replies.hpp"
 #include "server/commands/server_stages.hpp"
+#include "server/commands/watch.hpp"
 
 namespace mayfly {
 namespace {
@@ -58,79 +57,6 @@ struct AggregateOptions {
     return ArrayView(arena.copy(later.finish()));
   }
 };
-
-class PipelineResults : public Results {
- public:
-  PipelineResults(ArrayView stages, const Namespace& ns, PipelineUse use, QueryContext& context)
-      : pipeline_(stages, ns, use, context) {}
-
-  Pipeline& pipeline() { return pipeline_; }
-  void readFrom(std::unique_ptr<RowSource> source) { pipeline_.readFrom(*(source_ = std::move(source))); }
-  bool next(Row& row) override { return pipeline_.next(row); }
-
- private:
-  Pipeline pipeline_;
-  // A plan views the pipeline's trees, so it goes first.
-  std::unique_ptr<RowSource> source_;
-};
-
-class StreamResults final : public PipelineResults {
- public:
-  StreamResults(CommandCall& call, StreamOptions options, ArrayView stages, Cursor& cursor)
-      : PipelineResults(stages, cursor.ns, PipelineUse::ChangeStream, cursor.context) {
-    auto stream =
-        std::make_unique<ChangeStream>(std::move(options), call.node.engine, call.node.dispatcher, cursor.context);
-    stream_ = stream.get();
-    readFrom(std::move(stream));
-  }
-
-  bool next(Row& row) override {
-    beforeLastRow_ = stream_->position();
-    if (!PipelineResults::next(row)) return false;
-    const Value token = row.document["_id"];
-    if (!token.isObject() || token.asDocument().count() != 1 ||
-        !token.asDocument()["_data"].isIdenticalTo(stream_->position().text())) {
-      fail(ErrorCode::ChangeStreamFatalError,
-           "Encountered an event whose _id field, which contains the resume token, was modified by the pipeline. "
-           "Modifying the _id field of an event makes it impossible to resume the stream from that point. Only "
-           "transformations that retain the unmodified _id field are allowed.");
-    }
-    return true;
-  }
-
-  bool isExhausted() const override { return stream_->isInvalidated(); }
-  bool isTailing() const override { return !isExhausted(); }
-  bool await(Instant until) override { return stream_->await(until); }
-
-  void endBatch(Builder& out, bool heldBack) override {
-    out.addObject("postBatchResumeToken", {{"_data", (heldBack ? beforeLastRow_ : stream_->position()).text()}});
-    if (isExhausted() && !heldBack) out.add("invalidated", true);
-    stream_->suspend();
-  }
-
- private:
-  ChangeStream* stream_;
-  ResumeToken beforeLastRow_;
-};
-
-std::unique_ptr<PipelineResults> watch(CommandCall& call, const AggregateOptions& options, Cursor& cursor) {
-  const Value spec = options.firstStage().value;
-  const auto level = call.envelope.readConcern.level;
-  if (call.transaction() != nullptr)
-    fail(ErrorCode::OperationNotSupportedInTransaction, "$changeStream cannot run within a multi-document transaction");
-  if (level && level != ReadConcern::Level::Majority)
-    fail(ErrorCode::InvalidOptions, "$changeStream supports only the readConcern level 'majority'");
-  StreamOptions stream(spec, options.ns);
-  if (call.envelope.api.strict == true && spec.asDocument().has("showExpandedEvents")) {
-    fail(ErrorCode::APIStrictError,
-         "The 'showExpandedEvents' parameter to $changeStream is not supported in API Version 1");
-  }
-  // A stream does not take the collection's collation.
-  call.prepare(cursor.context, nullptr, options.collation, options.let);
-  call.readsChangeStream = cursor.isChangeStream = cursor.awaitsData = true;
-  return std::make_unique<StreamResults>(call, std::move(stream), options.laterStages(cursor.context.constants),
-                                         cursor);
-}
 
 std::unique_ptr<PipelineResults> readServerState(CommandCall& call, const AggregateOptions& options,
                                                  const ServerStage& stage, Cursor& cursor) {
@@ -193,7 +119,9 @@ void aggregate(CommandCall& call) {
   const ServerStage* source = findServerStage(first.name);
   std::unique_ptr<PipelineResults> results;
   if (first.name == "$changeStream") {
-    results = watch(call, options, *cursor);
+    results = watch(
+        call, {options.ns, first.value, options.laterStages(cursor->context.constants), options.collation, options.let},
+        *cursor);
   } else {
     results =
         source != nullptr ? readServerState(call, options, *source, *cursor) : readCollection(call, options, *cursor);

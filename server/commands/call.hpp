@@ -62,6 +62,7 @@ struct CommandCall {
 
   // What the handler tells the gate.
   std::optional<Timestamp> atClusterTime;
+  OperationFigures figures;
   bool hadWriteError = false;
   bool readsChangeStream = false;
   bool hangsUp = false;

@@ -1,6 +1,8 @@
 #include "server/commands/gate.hpp"
 
 #include "server/commands/call.hpp"
+#include "server/commands/consumers.hpp"
+#include "server/commands/diagnostics.hpp"
 #include "server/commands/faults.hpp"
 #include "server/commands/labels.hpp"
 #include "server/commands/replies.hpp"
@@ -144,6 +146,7 @@ void admitAndRun(CommandCall& call, bool& entered) {
   if (const int64_t millis = envelope.maxTimeMillis.value_or(0); millis > 0 && !command.has(kAwaitsData)) {
     limitTime(call, call.operation.started().plusMillis(millis));
   }
+  refusePausedConsumer(call);
   injectCommandFault(call);
   if (envelope.readConcern.afterClusterTime)
     call.node.engine.reach(call.operation, *envelope.readConcern.afterClusterTime);
@@ -221,6 +224,7 @@ Document runCommand(Node& node, Client& client, Operation& operation, const Invo
   if (!failure) reply.add("ok", 1.0);
   if (failure || concernError) addErrorLabels(call, failure ? failure->code() : ErrorCode::Ok, concernError.view());
   addTimes(call);
+  if (call.command != nullptr) recordOperation(call, failure ? &*failure : nullptr);
   return std::move(call.streamCommand);
 }
 

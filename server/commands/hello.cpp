@@ -2,6 +2,7 @@
 #include "config/version.hpp"
 #include "core/limits.hpp"
 #include "server/commands/call.hpp"
+#include "server/commands/messaging.hpp"
 
 namespace mayfly {
 namespace {
@@ -128,6 +129,7 @@ void hello(CommandCall& call) {
              {"maxWireVersion", kWireVersion},
              {"readOnly", false}});
   addCompressors(reply, options.compression);
+  addMessagingFlags(reply);
   if (call.request.framing.allowsExhaust) call.streamCommand = nextRequest(call.body, version.view());
 }
 

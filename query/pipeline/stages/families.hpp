@@ -5,6 +5,7 @@
 
 namespace mayfly {
 
+extern const StageFamily kGeoStages;
 extern const StageFamily kGroupingStages;
 extern const StageFamily kReshapingStages;
 extern const StageFamily kSelectingStages;
