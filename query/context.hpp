@@ -14,6 +14,8 @@
 namespace mayfly {
 
 class ClusterClock;
+class JoinTables;
+class Namespace;
 class PipelineHost;
 class Reader;
 
@@ -29,6 +31,14 @@ struct QueryContext {
   Random random;
   // Whether a `$text` filter gives rows a score. Set before parsing what reads it.
   bool hasTextScore = false;
+  // The same for the distance and the point that a search by nearness gives.
+  bool hasGeoNearMetadata = false;
+  // Set by parsing something that reads these, since they cost too much to make unasked.
+  bool wantsIndexKey = false;
+  bool wantsSortKey = false;
+  // While a pipeline is being parsed: what it reads, and how many pipelines enclose it.
+  const Namespace* pipelineSource = nullptr;
+  int pipelineDepth = 0;
   // Cleared by parsing an operator that mongod's slot engine lacks: see expression/slot_engine.hpp.
   bool fitsSlotEngine = true;
   // `$$NOW` and `$$CLUSTER_TIME`.
@@ -42,6 +52,9 @@ struct QueryContext {
   ClusterClock* clock = nullptr;
   Reader* reader = nullptr;
   PipelineHost* host = nullptr;
+
+  // Made by the first join, and shared with the contexts of its nested pipelines.
+  std::shared_ptr<JoinTables> joins;
 };
 
 }  // namespace mayfly

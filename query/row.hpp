@@ -13,9 +13,10 @@ struct Metadata {
   std::optional<double> textScore;
   std::optional<double> randomValue;
   std::optional<double> geoNearDistance;
-  // These two view the row's source, and are missing unless it has them.
+  // These view the row's source, and are missing unless it has them.
   Value geoNearPoint;
   Value indexKey;
+  Value sortKey;
 };
 
 struct Row {
@@ -36,6 +37,9 @@ class RowSource {
   virtual bool next(Row& row) = 0;
   // Says that the last row's document is no longer needed, so that its buffer may be freed early.
   virtual void releaseRow() {}
+  // After next() has returned false: whether the rows so far are only some of the input, which a blocking stage
+  // has to wait for.
+  virtual bool isPaused() const { return false; }
 };
 
 }  // namespace mayfly

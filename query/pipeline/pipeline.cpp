@@ -42,6 +42,7 @@ Pipeline::Pipeline(ArrayView stages, Namespace ns, PipelineUse use, QueryContext
     const Field spec = stageSpec(stage);
     const StageDefinition& row = definitionOf(spec.name, use);
     const bool isFirst = stages_.empty();
+    context.pipelineSource = &ns_;
     row.parse(spec, context, stages_);
     slotEngine.extend(spec, stages_.size(), context);
     if (row.placement != Placement::Source) continue;

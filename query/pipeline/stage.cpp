@@ -45,7 +45,7 @@ constexpr const StageFamily* kFamilies[] = {&kSelectingStages, &kReshapingStages
 
 }  // namespace
 
-void BlockingStage::failHoldingTooMuch() const {
+void Stage::failHoldingTooMuch() const {
   fail(ErrorCode::QueryExceededMemoryLimitNoDiskUseAllowed, "{} exceeded its memory limit of {} bytes", spec().name,
        context().maxBlockingBytes);
 }

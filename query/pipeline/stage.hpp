@@ -28,12 +28,19 @@ class Stage : public RowSource {
   virtual bool isExhausted() const { return false; }
   // Whether it may yield a row without reading one.
   virtual bool holdsRows() const { return false; }
+  bool isPaused() const override { return !isExhausted() && input_ != nullptr && input_->isPaused(); }
 
  protected:
   RowSource& input() const { return *input_; }
   QueryContext& context() const { return context_; }
+  // Throws if the stage may not hold so much.
+  void checkHeldBytes(size_t bytes) const {
+    if (bytes > context().maxBlockingBytes) failHoldingTooMuch();
+  }
 
  private:
+  [[noreturn]] void failHoldingTooMuch() const;
+
   Field spec_;
   QueryContext& context_;
   RowSource* input_ = nullptr;
@@ -48,6 +55,7 @@ class BlockingStage : public Stage {
   bool next(Row& row) final {
     if (!isFilled_) {
       while (input().next(row)) consume(row);
+      if (input().isPaused()) return false;
       finish();
       isFilled_ = true;
     }
@@ -58,14 +66,8 @@ class BlockingStage : public Stage {
   virtual void consume(Row row) = 0;
   virtual void finish() {}
   virtual bool produce(Row& row) = 0;
-  // Throws if the stage may not hold so much.
-  void checkHeldBytes(size_t bytes) const {
-    if (bytes > context().maxBlockingBytes) failHoldingTooMuch();
-  }
 
  private:
-  [[noreturn]] void failHoldingTooMuch() const;
-
   bool isFilled_ = false;
 };
 
@@ -76,6 +78,8 @@ enum class Placement : uint8_t {
   Reshaping,  // anywhere, updates included
   Filtering,  // anywhere but in an update
   Aggregate,  // neither in an update nor in a change stream
+  First,      // first, on a collection
+  Writing,    // last, and not in a nested pipeline
   Source,     // first, with `aggregate: 1`
 };
 

@@ -22,6 +22,14 @@ class MetadataField final : public Expression {
   }
 };
 
+template <Value Metadata::* Member>
+class MetadataValue final : public Expression {
+ public:
+  Value evaluate(const Frame& frame) const override {
+    return frame.row.metadata != nullptr ? frame.row.metadata->*Member : Value();
+  }
+};
+
 // What only Atlas Search and time-series collections set. Elsewhere it is missing, on mongod too.
 constexpr std::string_view kNeverSet[] = {
     "searchScore",       "searchHighlights",        "searchScoreDetails",     "searchSequenceToken",
@@ -35,10 +43,21 @@ ExpressionPtr parseMeta(const Operator& /*row*/, Value spec, ExpressionParser& p
   if (name == "randVal") return std::make_unique<MetadataField<&Metadata::randomValue>>();
   if (name == "textScore" && parser.context().hasTextScore)
     return std::make_unique<MetadataField<&Metadata::textScore>>();
+  if (name == "geoNearDistance" && parser.context().hasGeoNearMetadata)
+    return std::make_unique<MetadataField<&Metadata::geoNearDistance>>();
+  if (name == "geoNearPoint" && parser.context().hasGeoNearMetadata)
+    return std::make_unique<MetadataValue<&Metadata::geoNearPoint>>();
   if (name == "textScore" || name == "geoNearDistance" || name == "geoNearPoint") {
     fail(ErrorCode{40218}, "the query needs the metadata '{}', but nothing in it provides that", name);
   }
-  if (name == "indexKey" || name == "sortKey") failUnsupported(fmt::format("$meta: \"{}\"", name));
+  if (name == "indexKey") {
+    parser.context().wantsIndexKey = true;
+    return std::make_unique<MetadataValue<&Metadata::indexKey>>();
+  }
+  if (name == "sortKey") {
+    parser.context().wantsSortKey = true;
+    return std::make_unique<MetadataValue<&Metadata::sortKey>>();
+  }
   if (name == "score" || name == "scoreDetails")
     fail(ErrorCode::FailedToParse, "$meta: \"{}\" needs MongoDB 8.1", name);
   if (std::count(std::begin(kNeverSet), std::end(kNeverSet), name) != 0) return makeConstant({});
