@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/arena.hpp"
 #include "core/collator.hpp"
 #include "core/compare.hpp"
 
@@ -111,6 +112,15 @@ void appendAscending(std::string& out, Value value, const Collator* collator) {
   }
 }
 
+Value decodeNumber(std::string_view body, Type type) {
+  const uint64_t bits = loadBigEndian(body.data());
+  const bool hasRemainder = body[sizeof bits] != 0;
+  if (bits == 0 || hasRemainder) return {};
+  const auto number = std::bit_cast<double>((bits & kSignBit) != 0 ? bits ^ kSignBit : ~bits);
+  if (type == Type::Double) return number;
+  return type == Type::Int32 ? Value(static_cast<int32_t>(number)) : Value(static_cast<int64_t>(number));
+}
+
 class KeySkipper {
  public:
   KeySkipper(std::string_view key, bool descending) : key_(key), mask_(descending ? 0xff : 0) {}
@@ -172,6 +182,22 @@ void appendKey(std::string& out, Value value, const Collator* collator, bool des
 }
 
 size_t encodedKeyLength(std::string_view key, bool descending) { return KeySkipper(key, descending).skipValue(); }
+
+Value decodeKey(std::string_view encoded, bool descending, Type numberType, Arena& arena) {
+  char* plain = arena.allocate(encoded.size());
+  for (size_t at = 0; at < encoded.size(); ++at) plain[at] = descending ? static_cast<char>(~encoded[at]) : encoded[at];
+  const std::string_view body(plain + 1, encoded.size() - 1);
+  switch (static_cast<Rank>(*plain - kFirstTag)) {
+    case Rank::Number: return decodeNumber(body, numberType);
+    case Rank::String: return body.find(kEscape) == std::string_view::npos ? body.substr(0, body.size() - 1) : Value();
+    case Rank::Binary: return {Type::Binary, body.substr(5), static_cast<uint8_t>(body[4])};
+    case Rank::ObjectId: return {Type::ObjectId, body};
+    case Rank::Bool: return body.front() != 0;
+    case Rank::Date: return Date{static_cast<int64_t>(loadBigEndian(body.data()) ^ kSignBit)};
+    case Rank::Timestamp: return Timestamp::fromBits(loadBigEndian(body.data()));
+    default: return {};
+  }
+}
 
 void advancePastPrefix(std::string& key) {
   // No tag is 0xff, flipped or not, so some byte can be raised.

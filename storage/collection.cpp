@@ -36,7 +36,7 @@ bool Collection::isCurrent(const RecordWrite& write) const {
 std::optional<Error> Collection::findDuplicate(const RecordWrite& write) const {
   for (const auto& [at, keys] : write.indexChanges) {
     const IndexDefinition& definition = *schema_->indexes[at];
-    if (!definition.unique) continue;
+    if (!definition.refusesDuplicates()) continue;
     for (const ByteKey& key : keys.added) {
       if (indexes_[at].find(key.view()))
         return duplicateKeyError(schema_->ns, definition, write.after.view(), key.view());

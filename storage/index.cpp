@@ -13,10 +13,9 @@ std::vector<ByteKey> without(const std::vector<ByteKey>& keys, const std::vector
 
 // Most updates leave most indexed fields alone, and comparing them is cheaper than making keys.
 bool sameIndexedFields(const IndexDefinition& index, DocView before, DocView after) {
-  return !index.partialFilter && std::all_of(index.fields.begin(), index.fields.end(), [&](const IndexField& field) {
-    const std::string_view top = field.path.substr(0, field.path.find('.'));
-    return before[top].isIdenticalTo(after[top]);
-  });
+  return !index.partialFilter && !index.inputs.empty() &&
+         std::all_of(index.inputs.begin(), index.inputs.end(),
+                     [&](std::string_view name) { return before[name].isIdenticalTo(after[name]); });
 }
 
 size_t entryBytes(const ByteKey& key) {
@@ -27,9 +26,9 @@ size_t entryBytes(const ByteKey& key) {
 
 KeyChanges::KeyChanges(const IndexDefinition& index, const Document& before, const Document& after) {
   if (before && after && sameIndexedFields(index, before.view(), after.view())) return;
-  if (after) added = indexKeysOf(index, after.view(), multikey);
+  if (after) added = indexKeysOf(index, after.view(), traits);
   if (!before) return;
-  MultikeyPaths alreadyKnown;
+  KeyTraits alreadyKnown;
   const std::vector<ByteKey> former = indexKeysOf(index, before.view(), alreadyKnown);
   removed = without(former, added);
   added = without(added, former);
@@ -53,11 +52,12 @@ void Index::addKeys(const KeyChanges& changes, RecordId record) {
     MAYFLY_INVARIANT(entries_.put({key, record}, {}));
     bytes_ += entryBytes(key);
   }
-  for (size_t field = 0; field < changes.multikey.size(); ++field) {
-    if ((changes.multikey[field] & ~multikeyBits(field)) == 0) continue;
-    auto widened =
-        multikey_ ? std::make_shared<MultikeyPaths>(*multikey_) : std::make_shared<MultikeyPaths>(changes.multikey);
-    (*widened)[field] |= changes.multikey[field];
+  types_ |= changes.traits.types;
+  const MultikeyPaths& arrays = changes.traits.arrays;
+  for (size_t field = 0; field < arrays.size(); ++field) {
+    if ((arrays[field] & ~multikeyBits(field)) == 0) continue;
+    auto widened = multikey_ ? std::make_shared<MultikeyPaths>(*multikey_) : std::make_shared<MultikeyPaths>(arrays);
+    (*widened)[field] |= arrays[field];
     multikey_ = std::move(widened);
   }
 }

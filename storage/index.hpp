@@ -38,11 +38,11 @@ struct IndexEntry {
 // What one write does to one index.
 struct KeyChanges {
   KeyChanges(const IndexDefinition& index, const Document& before, const Document& after);
-  bool empty() const { return removed.empty() && added.empty() && multikey.empty(); }
+  bool empty() const { return removed.empty() && added.empty() && traits.arrays.empty() && traits.types == 0; }
 
   std::vector<ByteKey> removed;
   std::vector<ByteKey> added;
-  MultikeyPaths multikey;
+  KeyTraits traits;
 };
 
 class Index {
@@ -55,6 +55,8 @@ class Index {
   // Never shrinks: it may name arrays that no document has any more.
   uint64_t multikeyBits(size_t field) const { return multikey_ ? (*multikey_)[field] : 0; }
   bool isMultikey() const { return multikey_ != nullptr; }
+  // See KeyTraits.
+  std::optional<Type> numberType(size_t field) const { return KeyTraits{{}, types_}.numberType(field); }
   // The first record with this key.
   std::optional<RecordId> find(std::string_view key) const;
   // Of the entries themselves, without the slack in nodes.
@@ -66,6 +68,7 @@ class Index {
  private:
   Entries entries_;
   std::shared_ptr<const MultikeyPaths> multikey_;
+  uint64_t types_ = 0;
   size_t bytes_ = 0;
 };
 

@@ -17,7 +17,7 @@ std::vector<std::string> claimsOf(const Schema& schema, const RecordWrite& write
   }
   for (const auto& [at, keys] : write.indexChanges) {
     const IndexDefinition& index = *schema.indexes[at];
-    if (!index.unique) continue;
+    if (!index.refusesDuplicates()) continue;
     for (const auto* side : {&keys.added, &keys.removed}) {
       for (const ByteKey& key : *side) claims.push_back(claimName(schema, index.name, key.view()));
     }

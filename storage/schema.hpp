@@ -27,22 +27,44 @@ class DocumentFilter {
   virtual bool accepts(DocView document) const = 0;
 };
 
+enum class IndexKind : uint8_t { Ordered, Hashed, Wildcard, Text, Flat, Spherical };
+
+// One part of an index's keys.
 struct IndexField {
+  enum class Holds : uint8_t {
+    Value,  // what the document has at `path`
+    Hash,   // of that value
+    Cell,   // where the geometry at `path` lies
+    Label,  // a wildcard index's path, or a text index's term or score
+  };
+
   std::string_view path;  // in the index's spec
   bool descending = false;
+  Holds holds = Holds::Value;
 };
+
+class KeySource;
 
 struct IndexDefinition : RefCounted {
   Document spec;  // as listIndexes shows it
   std::string_view name;
   DocView keyPattern;
+  IndexKind kind = IndexKind::Ordered;
   std::vector<IndexField> fields;
+  // Null for the kinds Ordered and Hashed.
+  std::shared_ptr<const KeySource> keySource;
+  // The top-level fields that keys are made from. Empty if any may count.
+  std::vector<std::string_view> inputs;
   bool unique = false;
+  // New duplicates are refused, but old ones may remain.
+  bool preparesUnique = false;
   bool sparse = false;
   bool hidden = false;
   std::optional<int64_t> expireAfterSeconds;
   CollatorPtr collator;
   std::shared_ptr<const DocumentFilter> partialFilter;
+
+  bool refusesDuplicates() const { return unique || preparesUnique; }
 };
 
 struct CappedLimits {
@@ -60,9 +82,12 @@ struct Schema : RefCounted {
   std::shared_ptr<const DocumentFilter> validator;
   bool validatesOnlyValidDocuments = false;
   bool exposesImages = false;  // changeStreamPreAndPostImages
+  // The `_id` index gives the natural order, and clients do not count it as an index.
+  bool clustered = false;
   // The first is the `_id` index.
   std::vector<Ref<const IndexDefinition>> indexes;
 
+  size_t countedIndexes() const { return indexes.size() - (clustered ? 1 : 0); }
   std::optional<size_t> findIndex(std::string_view name) const {
     for (size_t at = 0; at < indexes.size(); ++at) {
       if (indexes[at]->name == name) return at;

@@ -21,7 +21,7 @@ bool changedSince(const Collection& then, const Collection& now, const RecordWri
     if (current == nullptr || !current->isSameAs(*seen)) return true;
   }
   for (const auto& [at, keys] : write.indexChanges) {
-    if (!now.schema().indexes[at]->unique) continue;
+    if (!now.schema().indexes[at]->refusesDuplicates()) continue;
     for (const ByteKey& key : keys.added) {
       if (then.indexes()[at].find(key.view()) != now.indexes()[at].find(key.view())) return true;
     }

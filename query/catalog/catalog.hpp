@@ -9,6 +9,9 @@
 
 namespace mayfly {
 
+class Builder;
+struct CollectionChanges;
+
 class Catalog {
  public:
   Catalog(Workspace& workspace, Operation& operation) : workspace_(workspace), operation_(operation) {}
@@ -31,6 +34,12 @@ class Catalog {
   IndexCounts createIndexes(const Namespace& ns, ArrayView specs, bool ignoreUnknownOptions);
   // `select` is a name, a list of names, a key pattern or "*". Returns how many there were.
   size_t dropIndexes(const Namespace& ns, Value select);
+
+  // collMod. Adds the old and new values of an index's options to `reply`.
+  void modify(const Namespace& ns, const CollectionChanges& changes, Builder& reply);
+  // Unlike the others, these two take a log entry for each batch of documents.
+  void cloneAsCapped(const Namespace& from, const Namespace& to, int64_t bytes);
+  void convertToCapped(const Namespace& ns, int64_t bytes);
 
  private:
   Workspace& workspace_;

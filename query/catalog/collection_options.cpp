@@ -1,9 +1,9 @@
 #include "query/catalog/collection_options.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "core/builder.hpp"
+#include "core/compare.hpp"
 #include "core/error.hpp"
 #include "query/catalog/index_spec.hpp"
 #include "query/catalog/stored_filter.hpp"
@@ -12,15 +12,14 @@ namespace mayfly {
 namespace {
 
 constexpr size_t kLongestNamespace = 255;
-constexpr int64_t kLargestCap = int64_t{1} << 50;
-constexpr int64_t kMostCappedDocuments = std::numeric_limits<int32_t>::max();
 
 struct Options {
   Flag capped;
   std::optional<int64_t> size, max;
   std::optional<DocView> validator, collation, idIndex, images, storageEngine, indexOptionDefaults;
   std::optional<std::string_view> validationLevel, validationAction;
-  Value expireAfterSeconds;
+  std::optional<int64_t> expireAfterSeconds;
+  Value clusteredIndex;
   std::optional<ArrayView> pipeline;
 };
 
@@ -45,9 +44,28 @@ Options readOptions(DocView fields, FieldFilter tolerated) {
                  Argument::ignored<Flag>("temp"),
                  Argument::unsupported("viewOn"),
                  Argument::unsupported("timeseries"),
-                 Argument::unsupported("clusteredIndex"),
+                 {"clusteredIndex", o.clusteredIndex},
                  Argument::unsupported("encryptedFields")},
                 tolerated);
+  return o;
+}
+
+void checkClustering(const Options& o) {
+  const Value clustered = o.clusteredIndex;
+  if (!clustered.isObject() && !clustered.isNumber() && !clustered.is(Type::Bool))
+    failWrongType({"create", "clusteredIndex"}, clustered, "[bool, object]");
+  if (o.size) fail(ErrorCode{6049200}, "a clustered collection cannot have a 'size'");
+  if (o.max) fail(ErrorCode{6049204}, "a clustered collection cannot have a 'max'");
+  if (o.capped) failUnsupported("capped clustered collections");
+  if (!clustered.isTruthy()) return;
+  if (!clustered.isObject()) fail(ErrorCode{5979703}, "'clusteredIndex' must be an object with 'key' and 'unique'");
+  if (o.idIndex)
+    fail(ErrorCode::InvalidOptions, "The 'clusteredIndex' option is not supported with the 'idIndex' option");
+}
+
+// What `create` refuses, but later changes may lead to.
+void checkCombination(const Options& o) {
+  if (!o.clusteredIndex.isNullish()) checkClustering(o);
   if (o.capped && !o.size) fail(ErrorCode::InvalidOptions, "the 'size' field is required when 'capped' is true");
   if (!o.capped && (o.size || o.max))
     fail(ErrorCode::InvalidOptions, "the 'capped' field needs to be true when either 'size' or 'max' are present");
@@ -55,18 +73,47 @@ Options readOptions(DocView fields, FieldFilter tolerated) {
   if (o.indexOptionDefaults)
     readArguments("create.indexOptionDefaults", *o.indexOptionDefaults, {Argument::ignored<DocView>("storageEngine")});
   if (o.pipeline) fail(ErrorCode::InvalidOptions, "'pipeline' requires 'viewOn' to also be specified");
-  if (!o.expireAfterSeconds.isNullish()) {
+  if (o.expireAfterSeconds && !o.clusteredIndex.isObject()) {
     fail(ErrorCode::InvalidOptions,
          "'expireAfterSeconds' is only supported on time-series collections or when the 'clusteredIndex' option is "
          "specified");
   }
-  return o;
+  if (o.expireAfterSeconds) checkClusteredExpiry(*o.expireAfterSeconds);
+}
+
+Ref<const IndexDefinition> makeClusteredIndex(const Options& options, const CollatorPtr& collator,
+                                              Operation& operation) {
+  DocView key;
+  Flag unique;
+  std::string_view name = "_id_";
+  int64_t version = 2;
+  readArguments("create.clusteredIndex", options.clusteredIndex.asDocument(),
+                {required("key", key), required("unique", unique), {"name", name}, {"v", version}});
+  if (!unique) fail(ErrorCode{5979700}, "The clusteredIndex option requires unique: true");
+  if (compareValues(key, Document::of({{"_id", 1}}).view()) != 0)
+    fail(ErrorCode::InvalidIndexSpecificationOption, "The clusteredIndex option is only supported for key: {{_id: 1}}");
+  if (version != 2) fail(ErrorCode{5979704}, "cannot create a clusteredIndex with v={}", version);
+  auto index = makeRef<IndexDefinition>(*makeIdIndex(collator, operation));
+  index->expireAfterSeconds = options.expireAfterSeconds;
+  index->spec = Document::of(
+      {{"v", 2},
+       {"key", key},
+       {"name", name},
+       {"unique", true},
+       {"expireAfterSeconds", index->expireAfterSeconds ? Value::narrowest(*index->expireAfterSeconds) : Value()},
+       {"collation", index->spec["collation"]},
+       {"clustered", true}});
+  index->name = index->spec["name"].asString();
+  index->keyPattern = index->spec["key"].asDocument();
+  index->inputs = {index->keyPattern.first().name};
+  index->fields = {{index->inputs.front()}};
+  return index;
 }
 
 void checkChoice(std::string_view option, std::optional<std::string_view> given,
                  std::initializer_list<std::string_view> choices) {
   if (given && std::find(choices.begin(), choices.end(), *given) == choices.end()) {
-    fail(ErrorCode::BadValue, "Enumeration value '{}' for field 'create.{}' is not a valid value.", *given, option);
+    fail(ErrorCode::BadValue, "Enumeration value '{}' for field '{}' is not a valid value.", *given, option);
   }
 }
 
@@ -97,6 +144,11 @@ Document listedOptions(const Schema& schema, const Options& options) {
   if (options.validationLevel) out.add("validationLevel", *options.validationLevel);
   if (options.validationAction) out.add("validationAction", *options.validationAction);
   if (schema.collator) out.add("collation", schema.collator->spec());
+  if (schema.clustered) {
+    const IndexDefinition& index = *schema.indexes.front();
+    out.addObject("clusteredIndex", {{"v", 2}, {"key", index.keyPattern}, {"name", index.name}, {"unique", true}});
+    if (index.expireAfterSeconds) out.add("expireAfterSeconds", *index.expireAfterSeconds);
+  }
   return Document(out.finish());
 }
 
@@ -113,7 +165,9 @@ Ref<Schema> schemaOf(const Namespace& ns, const Options& given, Operation& opera
   if (given.idIndex && parseIndexSpec(*given.idIndex, schema->collator, operation)->name != "_id_") {
     fail(ErrorCode::BadValue, "The field 'key' for an _id index must be {{_id: 1}}");
   }
-  schema->indexes.push_back(makeIdIndex(schema->collator, operation));
+  schema->clustered = given.clusteredIndex.isObject();
+  schema->indexes.push_back(schema->clustered ? makeClusteredIndex(given, schema->collator, operation)
+                                              : makeIdIndex(schema->collator, operation));
   schema->options = listedOptions(*schema, given);
   return schema;
 }
@@ -122,6 +176,7 @@ Ref<Schema> schemaOf(const Namespace& ns, const Options& given, Operation& opera
 
 Ref<Schema> parseCollectionOptions(const Namespace& ns, DocView options, Operation& operation, FieldFilter tolerated) {
   const Options given = readOptions(options, tolerated);
+  checkCombination(given);
   checkWritableNamespace(ns);
   return schemaOf(ns, given, operation);
 }
@@ -131,10 +186,26 @@ Ref<const Schema> restoreSchema(const Namespace& ns, const Uuid& uuid, DocView o
   auto schema = schemaOf(ns, readOptions(options, nullptr), operation);
   schema->uuid = uuid;
   schema->options = Document(options);
-  schema->indexes.clear();
-  // A stored specification names its collation, so it inherits none.
-  for (const Value spec : indexSpecs) schema->indexes.push_back(parseIndexSpec(spec.asDocument(), nullptr, operation));
+  // The options have given the `_id` index. A stored specification names its collation, so it inherits none.
+  for (const Value spec : indexSpecs) {
+    if (!spec.asDocument()["name"].isIdenticalTo(schema->indexes.front()->name))
+      schema->indexes.push_back(parseIndexSpec(spec.asDocument(), nullptr, operation));
+  }
   return schema;
+}
+
+Ref<Schema> withChangedOptions(const Schema& schema, const Namespace& ns, DocView changes, Operation& operation) {
+  Builder merged;
+  merged.addAll(changes);
+  for (const auto& [name, value] : schema.options.view()) {
+    if (!changes.has(name)) merged.add(name, value);
+  }
+  return schemaOf(ns, readOptions(merged.finish(), nullptr), operation);
+}
+
+void checkClusteredExpiry(int64_t seconds) {
+  if (seconds < 0 || seconds > wallClockNow().millis / 1000)
+    fail(ErrorCode::InvalidOptions, "'expireAfterSeconds' must be from 0 to the time since 1970, not {}", seconds);
 }
 
 void checkWritableNamespace(const Namespace& ns) {

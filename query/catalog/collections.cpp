@@ -35,7 +35,7 @@ CatalogStep creationStep(const Snapshot& snapshot, const Ref<const Schema>& sche
   checkDatabaseCase(snapshot, schema->ns.database());
   Builder description;
   description.addAll(schema->options.view());
-  description.add("idIndex", schema->indexes.front()->spec.view());
+  if (!schema->clustered) description.add("idIndex", schema->indexes.front()->spec.view());
   return {{.kind = ChangeKind::Create, .schema = schema, .detail = Document(description.finish())}};
 }
 

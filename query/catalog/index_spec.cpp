@@ -50,6 +50,7 @@ constexpr Option kOptions[] = {
     {"max", Holds::Number},
     {"collation", Holds::Object, true},
     {"wildcardProjection", Holds::Object},
+    {"prepareUnique", Holds::Flag},
     {"dropDups", Holds::Flag},
 };
 
@@ -173,7 +174,7 @@ Document normalise(DocView spec, const Collator* collator) {
     if (option.name == "name" && isId) value = kIdIndexName;
     if (value.isMissing() || option.name == "ns" || option.name == "dropDups" || (isId && !option.allowedOnId))
       continue;
-    if (option.name == "hidden" && !value.asBool()) continue;
+    if ((option.name == "hidden" || option.name == "prepareUnique") && !value.isTruthy()) continue;
     if (option.name == "expireAfterSeconds" && value.isNumber() && !value.isNan())
       value = Value::narrowest(value.toInt64());
     out.add(option.name, option.holds == Holds::Flag ? Value(value.isTruthy()) : value);
@@ -222,6 +223,8 @@ Ref<const IndexDefinition> parseIndexSpec(DocView spec, const CollatorPtr& colle
   index->fields = parseKeyPattern(index->keyPattern);
   if (spec.has("weights")) fail(ErrorCode::CannotCreateIndex, "The field 'weights' is only allowed in a text index");
   index->unique = index->spec["unique"].isTruthy();
+  index->preparesUnique = index->spec["prepareUnique"].isTruthy();
+  for (const IndexField& field : index->fields) index->inputs.push_back(PathStep(field.path).name);
   index->sparse = index->spec["sparse"].isTruthy();
   index->hidden = index->spec["hidden"].isTruthy();
   if (isIdPattern(index->keyPattern)) {

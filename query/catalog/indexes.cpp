@@ -67,6 +67,7 @@ void takeSelected(Schema& schema, Value select, Definitions& taken) {
     failWrongType({"dropIndexes", "index"}, select, "[string, object, array]");
   const auto at = select.isString() ? schema.findIndex(select.asString()) : findByPattern(schema, select);
   if (!at) fail(ErrorCode::IndexNotFound, "index not found with name [{}]", select.asString());
+  if (*at == 0 && schema.clustered) fail(ErrorCode{5979800}, "It is illegal to drop the clusteredIndex");
   if (*at == 0) fail(ErrorCode::InvalidOptions, "cannot drop _id index");
   taken.push_back(schema.indexes[*at]);
   schema.indexes.erase(schema.indexes.begin() + static_cast<std::ptrdiff_t>(*at));
@@ -84,7 +85,7 @@ Catalog::IndexCounts Catalog::createIndexes(const Namespace& ns, ArrayView specs
     if (creates) before = parseCollectionOptions(ns, {}, operation_);
     const Ref<const Schema> after = withIndexes(*before, specs, ignoreUnknownOptions, operation_);
     const auto added = std::span(after->indexes).subspan(before->indexes.size());
-    const IndexCounts counts{before->indexes.size(), after->indexes.size(), creates};
+    const IndexCounts counts{before->countedIndexes(), after->countedIndexes(), creates};
     if (added.empty() && !creates) return counts;
 
     std::vector<IndexBuild> builds;
@@ -122,7 +123,7 @@ size_t Catalog::dropIndexes(const Namespace& ns, Value select) {
     const Collection* collection = snapshot.find(ns);
     if (collection == nullptr) fail(ErrorCode::NamespaceNotFound, "ns not found {}", ns.text());
     auto after = makeRef<Schema>(collection->schema());
-    had = after->indexes.size();
+    had = after->countedIndexes();
     Definitions taken;
     if (select.isString() && select.asString() == "*") {
       while (after->indexes.size() > 1) takeSelected(*after, after->indexes.back()->name, taken);

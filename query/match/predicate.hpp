@@ -30,6 +30,11 @@ enum class PredicateKind : uint8_t {
   In,     // operand: the array as written, regular expressions included
   Regex,  // operand: a Type::Regex value, with $options merged in
   Exists,
+  Type,
+  Modulo,
+  Geo,              // $geoWithin and $geoIntersects
+  Near,             // at most one, and only at the root or directly below its And
+  Text,             // at most one, and never below a negation
   ElemMatchObject,  // one child, whose paths are relative to the element
   ElemMatchValue,   // children with empty paths, which must all hold for one element
   Other,
@@ -49,6 +54,7 @@ struct FilterRules {
   bool allowSchema = true;
   // $text, $where and $near, which validators and updates may not have.
   bool allowSearch = true;
+  bool allowNear = true;
 };
 
 class Predicate;

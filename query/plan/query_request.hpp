@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "core/namespace.hpp"
 #include "query/match/predicate.hpp"
@@ -19,6 +20,8 @@ struct QueryRequest {
   DocView min;
   DocView max;
   bool seesHiddenIndexes = false;
+  // Set if only these paths are read from the rows. An index that holds them all may then make the rows from its keys.
+  std::optional<std::vector<std::string_view>> neededPaths;
 };
 
 }  // namespace mayfly

@@ -23,7 +23,7 @@ void drop(CommandCall& call) {
   const Namespace ns = call.ns();
   call.read({Argument::unsupported("collectionUUID")});
   if (const auto dropped = catalogOf(call).drop(ns))
-    call.reply.add({{"nIndexesWas", static_cast<int32_t>(dropped->indexes.size())}, {"ns", ns.text()}});
+    call.reply.add({{"nIndexesWas", static_cast<int32_t>(dropped->countedIndexes())}, {"ns", ns.text()}});
 }
 
 void dropDatabase(CommandCall& call) {

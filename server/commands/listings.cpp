@@ -54,7 +54,7 @@ void listCollections(CommandCall& call) {
     if (!nameOnly) {
       out.add("options", schema.options.view());
       out.addObject("info", {{"readOnly", false}, {"uuid", schema.uuid}});
-      out.add("idIndex", schema.indexes.front()->spec.view());
+      if (!schema.clustered) out.add("idIndex", schema.indexes.front()->spec.view());
     }
     listed.emplace_back(out.finish());
   }
