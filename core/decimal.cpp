@@ -22,6 +22,29 @@ Decimal rounded(Decimal a, Decimal b) {
 // This form of the encoding can only hold coefficients past 34 digits, which count as zero.
 bool hasLongForm(Decimal value) { return (value.high >> 61 & 3) == 3; }
 
+// The library reads as much as it can, and makes zero or NaN of the rest.
+bool isNumeral(std::string_view text) {
+  const auto skipSign = [&] { text.remove_prefix(text.starts_with('-') || text.starts_with('+') ? 1 : 0); };
+  const auto skipDigits = [&] {
+    const size_t count = std::min(text.find_first_not_of("0123456789"), text.size());
+    text.remove_prefix(count);
+    return count;
+  };
+  skipSign();
+  if (equalIgnoringCase(text, "nan") || equalIgnoringCase(text, "inf") || equalIgnoringCase(text, "infinity"))
+    return true;
+  size_t digits = skipDigits();
+  if (text.starts_with('.')) {
+    text.remove_prefix(1);
+    digits += skipDigits();
+  }
+  if (digits == 0 || text.empty()) return digits > 0;
+  if (text.front() != 'e' && text.front() != 'E') return false;
+  text.remove_prefix(1);
+  skipSign();
+  return skipDigits() > 0 && text.empty();
+}
+
 }  // namespace
 
 Decimal Decimal::fromInteger(int64_t value) { return fromLibrary(bid128_from_int64(value)); }
@@ -37,13 +60,11 @@ Decimal Decimal::fromDoubleExactly(double value) {
 }
 
 std::optional<Decimal> Decimal::parse(std::string_view text) {
-  // The library skips leading blanks and answers NaN for whatever it cannot read.
-  if (text.empty() || text.find_first_of(std::string_view(" \t\0", 3)) != std::string_view::npos) return std::nullopt;
+  if (!isNumeral(text)) return std::nullopt;
   std::string terminated(text);
   _IDEC_flags flags = 0;
   const Decimal value = fromLibrary(bid128_from_string(terminated.data(), BID_ROUNDING_TO_NEAREST, &flags));
-  if (text.front() == '-' || text.front() == '+') text.remove_prefix(1);
-  if (value.isNan() && !equalIgnoringCase(text, "nan")) return std::nullopt;
+
   if ((flags & (BID_OVERFLOW_EXCEPTION | BID_UNDERFLOW_EXCEPTION)) != 0) return std::nullopt;
   return value;
 }

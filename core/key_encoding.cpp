@@ -188,6 +188,7 @@ Value decodeKey(std::string_view encoded, bool descending, Type numberType, Aren
   for (size_t at = 0; at < encoded.size(); ++at) plain[at] = descending ? static_cast<char>(~encoded[at]) : encoded[at];
   const std::string_view body(plain + 1, encoded.size() - 1);
   switch (static_cast<Rank>(*plain - kFirstTag)) {
+    case Rank::Null: return Value::null();
     case Rank::Number: return decodeNumber(body, numberType);
     case Rank::String: return body.find(kEscape) == std::string_view::npos ? body.substr(0, body.size() - 1) : Value();
     case Rank::Binary: return {Type::Binary, body.substr(5), static_cast<uint8_t>(body[4])};

@@ -19,8 +19,8 @@ void appendKey(std::string& out, Value value, const Collator* collator, bool des
 // The length of the one encoded value at the start of `key`.
 size_t encodedKeyLength(std::string_view key, bool descending);
 
-// The value behind one encoding that was made without a collator, given the type of its numbers. Missing for null,
-// which may stand for an absent field, and for whatever is not a common scalar.
+// The value behind one encoding that was made without a collator, given the type of its numbers. Missing for
+// whatever is not a common scalar.
 Value decodeKey(std::string_view encoded, bool descending, Type numberType, Arena& arena);
 
 // Turns `key` into the lowest string above everything that starts with it.

@@ -10,16 +10,19 @@
 #include "core/field_path.hpp"
 #include "core/key_encoding.hpp"
 #include "core/text.hpp"
+#include "query/catalog/key_pattern.hpp"
 #include "query/catalog/stored_filter.hpp"
+#include "query/catalog/wildcard_index.hpp"
+#include "query/geo/geo_index.hpp"
+#include "query/text/text_index.hpp"
 
 namespace mayfly {
 namespace {
 
-constexpr size_t kMostKeyFields = 32;
 constexpr int kDeepestPartialFilter = 4;
 constexpr std::string_view kIdIndexName = "_id_";
 
-enum class Holds : uint8_t { Flag, Boolean, Number, String, Object, Anything };
+enum class Holds : uint8_t { Flag, Boolean, Number, Real, String, Object, Anything };
 
 struct Option {
   std::string_view name;
@@ -46,19 +49,29 @@ constexpr Option kOptions[] = {
     {"textIndexVersion", Holds::Number},
     {"2dsphereIndexVersion", Holds::Number},
     {"bits", Holds::Number},
-    {"min", Holds::Number},
-    {"max", Holds::Number},
+    {"min", Holds::Real},
+    {"max", Holds::Real},
+    {"bucketSize", Holds::Real},
     {"collation", Holds::Object, true},
     {"wildcardProjection", Holds::Object},
+    {"coarsestIndexedLevel", Holds::Number},
+    {"finestIndexedLevel", Holds::Number},
     {"prepareUnique", Holds::Flag},
+    {"clustered", Holds::Flag},
     {"dropDups", Holds::Flag},
 };
+
+// Those that tell apart two indexes that are otherwise equivalent.
+constexpr std::string_view kComparedOptions[] = {"expireAfterSeconds", "hidden",       "weights", "default_language",
+                                                 "language_override",  "bits",         "min",     "max",
+                                                 "storageEngine",      "prepareUnique"};
 
 bool fits(Holds holds, Value value) {
   switch (holds) {
     case Holds::Flag: return value.isNumber() || value.is(Type::Bool);
     case Holds::Boolean: return value.is(Type::Bool);
-    case Holds::Number: return value.isNumber();
+    case Holds::Number:
+    case Holds::Real: return value.isNumber();
     case Holds::String: return value.isString();
     case Holds::Object: return value.isObject();
     default: return true;
@@ -81,7 +94,7 @@ void checkOptions(DocView spec, bool ignoreUnknown) {
       fail(ErrorCode::TypeMismatch, "The field '{}' of an index specification cannot be of type {}", field.name,
            typeName(field.value.type()));
     }
-    if (isId && !option->allowedOnId && field.name != "background") {
+    if (isId && !option->allowedOnId && field.name != "background" && !spec.has("clustered")) {
       fail(ErrorCode::InvalidIndexSpecificationOption,
            "The field '{}' is not valid for an _id index specification. Specification: {}", field.name, describe(spec));
     }
@@ -96,44 +109,6 @@ void checkOptions(DocView spec, bool ignoreUnknown) {
       fail(ErrorCode::BadValue, "Index version must be representable as a 32-bit integer");
     if (*number != 1 && *number != 2) fail(ErrorCode::CannotCreateIndex, "cannot create an index with v={}", *number);
   }
-  if (spec.has("wildcardProjection") && spec["key"].asDocument().bytes().find("$**") == std::string_view::npos) {
-    fail(ErrorCode::BadValue, "The field 'wildcardProjection' is only allowed in a wildcard index");
-  }
-}
-
-void checkKeyPath(std::string_view path) {
-  const PathStep step(path);
-  if (step.name == "$**") failUnsupported("wildcard indexes");
-  const bool isDbRefField = step.name == "$id" || step.name == "$ref" || step.name == "$db";
-  if (step.name.empty() || (step.name.front() == '$' && !isDbRefField)) {
-    fail(ErrorCode::CannotCreateIndex, "Index key contains an illegal field name: '{}'", step.name);
-  }
-  if (step.rest) checkKeyPath(*step.rest);
-}
-
-std::vector<IndexField> parseKeyPattern(DocView key) {
-  if (key.empty()) fail(ErrorCode::CannotCreateIndex, "Index keys cannot be empty.");
-  std::vector<IndexField> fields;
-  for (const auto& [path, kind] : key) {
-    if (kind.isString()) {
-      for (const std::string_view known : {"hashed", "text", "2d", "2dsphere"}) {
-        if (kind.asString() == known) failUnsupported(fmt::format("{} indexes", known));
-      }
-      fail(ErrorCode::CannotCreateIndex, "Unknown index plugin {}", describe(kind));
-    }
-    if (!kind.isNumber() || kind.isNan() || !kind.isTruthy()) {
-      fail(ErrorCode::CannotCreateIndex,
-           "Values in the index key pattern must be numbers other than 0, or strings, not {}", describe(kind));
-    }
-    if (path.size() > 2048) fail(ErrorCode::CannotCreateIndex, "Index key pattern too large.");
-    checkKeyPath(path);
-    if (std::any_of(fields.begin(), fields.end(), [path = path](const IndexField& f) { return f.path == path; })) {
-      fail(ErrorCode::BadValue, "The field '{}' appears multiple times in the index key pattern", path);
-    }
-    fields.push_back({path, kind.toDouble() < 0});
-    if (fields.size() > kMostKeyFields) fail(ErrorCode{13103}, "too many compound keys");
-  }
-  return fields;
 }
 
 void checkPartialFilter(const Predicate& filter, int depth) {
@@ -145,11 +120,10 @@ void checkPartialFilter(const Predicate& filter, int depth) {
     for (const auto& child : filter.children()) checkPartialFilter(*child, depth + 1);
     return;
   }
-  if ((kind >= Kind::Equal && kind <= Kind::In) || kind == Kind::Exists) return;
+  if ((kind >= Kind::Equal && kind <= Kind::In) || kind == Kind::Exists || kind == Kind::Type || kind == Kind::Geo)
+    return;
   Builder shown;
   filter.explain(shown);
-  const Value condition = shown.finish().first().value;
-  if (kind == Kind::Other && condition.isObject() && condition.asDocument().has("$type")) return;
   fail(ErrorCode::CannotCreateIndex, "Expression not supported in partial index: {}", describe(shown.finish()));
 }
 
@@ -164,22 +138,75 @@ int64_t parseExpiry(Value seconds, size_t keyFields) {
   return seconds.toInt64();
 }
 
-Document normalise(DocView spec, const Collator* collator) {
+void checkOptionsFitKind(DocView spec, IndexKind kind, const Collator* collator) {
+  if (spec.has("wildcardProjection") && kind != IndexKind::Wildcard)
+    fail(ErrorCode::BadValue, "The field 'wildcardProjection' is only allowed in a wildcard index");
+  if (spec.has("weights") && kind != IndexKind::Text)
+    fail(ErrorCode::CannotCreateIndex, "The field 'weights' is only allowed in a text index");
+  if (collator != nullptr && (kind == IndexKind::Text || kind == IndexKind::Flat))
+    fail(ErrorCode::CannotCreateIndex, "Text and 2d indexes support only the collation {{locale: \"simple\"}}");
+  const bool isFirstVersion = spec["v"].toExactInt64() == 1;
+  if (collator != nullptr && isFirstVersion)
+    fail(ErrorCode::CannotCreateIndex, "an index with v=1 cannot have a collation");
+  const bool unique = spec["unique"].isTruthy();
+  if (unique && spec["prepareUnique"].isTruthy())
+    fail(ErrorCode::CannotCreateIndex, "an index cannot have both 'unique' and 'prepareUnique'");
+  if (kind == IndexKind::Hashed && (unique || spec["prepareUnique"].isTruthy()))
+    fail(ErrorCode{16764}, "Hashed indexes cannot guarantee uniqueness. Use a regular index.");
+  if (kind == IndexKind::Wildcard &&
+      (unique || spec["sparse"].isTruthy() || spec.has("expireAfterSeconds") || isFirstVersion))
+    fail(ErrorCode::CannotCreateIndex, "A wildcard index cannot be unique, sparse, expiring or of version 1");
+  if (spec.has("clustered")) fail(ErrorCode{6243700}, "only `create` can make a clustered index");
+}
+
+// The fields that an index of this kind stores in place of the given ones.
+Document completedFields(DocView spec, IndexKind kind) {
+  if (kind == IndexKind::Text) return TextIndex::completeSpec(spec);
+  if (kind != IndexKind::Spherical) return {};
+  const Value given = spec["2dsphereIndexVersion"];
+  const int64_t version = given.isMissing() ? 3 : given.toExactInt64().value_or(0);
+  if (version < 1 || version > 3)
+    fail(ErrorCode::CannotCreateIndex, "unsupported geo index version {}", describe(given));
+  return Document::of({{"2dsphereIndexVersion", Value::narrowest(version)}});
+}
+
+Value normalise(const Option& option, Value value) {
+  if (option.holds == Holds::Flag || option.holds == Holds::Boolean) {
+    const bool showsWhenOff = option.name != "hidden" && option.name != "prepareUnique";
+    return value.isTruthy() || showsWhenOff ? Value(value.isTruthy()) : Value();
+  }
+  if (!value.isNumber()) return value;
+  return option.holds == Holds::Real ? Value(value.toDouble()) : Value::narrowest(value.toInt64());
+}
+
+Document normalise(DocView spec, IndexKind kind, const Collator* collator) {
   const bool isId = isIdPattern(spec["key"].asDocument());
+  const Document completed = completedFields(spec, kind);
   Builder out;
   for (const Option& option : kOptions) {
-    Value value = spec[option.name];
-    if (option.name == "v") value = value.isMissing() ? 2 : static_cast<int32_t>(value.toInt64());
+    Value value = completed.view().has(option.name) ? completed[option.name] : spec[option.name];
+    if (option.name == "v" && value.isMissing()) value = 2;
     if (option.name == "collation") value = collator != nullptr ? Value(collator->spec()) : Value();
     if (option.name == "name" && isId) value = kIdIndexName;
-    if (value.isMissing() || option.name == "ns" || option.name == "dropDups" || (isId && !option.allowedOnId))
-      continue;
-    if ((option.name == "hidden" || option.name == "prepareUnique") && !value.isTruthy()) continue;
-    if (option.name == "expireAfterSeconds" && value.isNumber() && !value.isNan())
-      value = Value::narrowest(value.toInt64());
-    out.add(option.name, option.holds == Holds::Flag ? Value(value.isTruthy()) : value);
+    const bool isDropped = option.name == "ns" || option.name == "dropDups" || (isId && !option.allowedOnId);
+    if (!value.isMissing() && !isDropped) out.add(option.name, normalise(option, value));
   }
   return Document(out.finish());
+}
+
+void setKeySource(IndexDefinition& index, Operation& operation) {
+  if (index.kind == IndexKind::Wildcard) {
+    index.keySource = std::make_shared<WildcardIndex>(index, operation);
+    return;
+  }
+  if (index.kind == IndexKind::Text) {
+    index.keySource = std::make_shared<TextIndex>(index.spec.view());
+    index.inputs = TextIndex::of(index).inputs();
+    if (index.inputs.empty()) return;
+  }
+  if (index.kind == IndexKind::Flat || index.kind == IndexKind::Spherical)
+    index.keySource = std::make_shared<GeoIndex>(index);
+  for (const IndexField& field : index.fields) index.inputs.push_back(PathStep(field.path).name);
 }
 
 // A partial filter's conditions, in a form that does not depend on the order in which they were written.
@@ -217,14 +244,15 @@ Ref<const IndexDefinition> parseIndexSpec(DocView spec, const CollatorPtr& colle
   if (collation.isObject() && collation.asDocument().empty())
     fail(ErrorCode::BadValue, "The field 'collation' cannot be an empty object.");
   index->collator = collation.isObject() ? Collator::parse(collation.asDocument()) : collectionCollator;
-  index->spec = normalise(spec, index->collator.get());
+  index->kind = kindOfKey(spec["key"].asDocument());
+  checkOptionsFitKind(spec, index->kind, index->collator.get());
+  index->spec = normalise(spec, index->kind, index->collator.get());
   index->name = index->spec["name"].asString();
   index->keyPattern = index->spec["key"].asDocument();
-  index->fields = parseKeyPattern(index->keyPattern);
-  if (spec.has("weights")) fail(ErrorCode::CannotCreateIndex, "The field 'weights' is only allowed in a text index");
+  index->fields = fieldsOfKey(index->keyPattern);
+  setKeySource(*index, operation);
   index->unique = index->spec["unique"].isTruthy();
   index->preparesUnique = index->spec["prepareUnique"].isTruthy();
-  for (const IndexField& field : index->fields) index->inputs.push_back(PathStep(field.path).name);
   index->sparse = index->spec["sparse"].isTruthy();
   index->hidden = index->spec["hidden"].isTruthy();
   if (isIdPattern(index->keyPattern)) {
@@ -257,16 +285,20 @@ Ref<const IndexDefinition> makeIdIndex(const CollatorPtr& collectionCollator, Op
 
 bool hasIndex(const Schema& schema, const IndexDefinition& index) {
   const auto isEquivalent = [&](const IndexDefinition& other) {
-    return sameField(other, index, "key") && sameField(other, index, "collation") &&
-           clausesOf(other) == clausesOf(index) && other.unique == index.unique && other.sparse == index.sparse;
+    return sameField(other, index, "key") && sameField(other, index, "wildcardProjection") &&
+           sameField(other, index, "collation") && clausesOf(other) == clausesOf(index) &&
+           other.unique == index.unique && other.sparse == index.sparse;
   };
+  if (schema.clustered && isIdPattern(index.keyPattern)) return true;
   if (const auto at = schema.findIndex(index.name)) {
+    if (schema.clustered && *at == 0) fail(ErrorCode{6100906}, "the clustered index has the name '{}'", index.name);
     const IndexDefinition& namesake = *schema.indexes[*at];
     const std::string both = fmt::format("Requested index: {}, existing index: {}", describe(index.spec.view()),
                                          describe(namesake.spec.view()));
     if (!isEquivalent(namesake))
       fail(ErrorCode::IndexKeySpecsConflict, "An existing index has the same name as the requested index. {}", both);
-    if (namesake.expireAfterSeconds != index.expireAfterSeconds || namesake.hidden != index.hidden) {
+    const auto isAlike = [&](std::string_view option) { return sameField(namesake, index, option); };
+    if (!std::all_of(std::begin(kComparedOptions), std::end(kComparedOptions), isAlike)) {
       fail(ErrorCode::IndexOptionsConflict,
            "An equivalent index already exists with the same name but different options. {}", both);
     }
@@ -275,6 +307,8 @@ bool hasIndex(const Schema& schema, const IndexDefinition& index) {
   for (const auto& other : schema.indexes) {
     if (isEquivalent(*other))
       fail(ErrorCode::IndexOptionsConflict, "Index already exists with a different name: {}", other->name);
+    if (other->kind == IndexKind::Text && index.kind == IndexKind::Text)
+      fail(ErrorCode::CannotCreateIndex, "only one text index per collection allowed, and there is '{}'", other->name);
   }
   return false;
 }

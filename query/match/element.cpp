@@ -17,23 +17,13 @@ class Existence final : public PathPredicate {
 
 class TypeTest final : public PathPredicate {
  public:
-  TypeTest(const Clause& clause, TypeSet types) : PathPredicate(PredicateKind::Other, clause), types_(types) {}
+  TypeTest(const Clause& clause, TypeSet types) : PathPredicate(PredicateKind::Type, clause), types_(types) {}
 
   bool matchesValue(Value value, MatchState& /*state*/) const override { return types_.contains(value.type()); }
 
  private:
   TypeSet types_;
 };
-
-void addType(TypeSet& types, Value type) {
-  if (type.isString()) {
-    types.addAlias(type.asString());
-  } else if (type.isNumber()) {
-    types.addCode(type);
-  } else {
-    fail(ErrorCode::TypeMismatch, "a type must be given as a number or a string");
-  }
-}
 
 }  // namespace
 
@@ -43,12 +33,7 @@ PredicatePtr parseExists(const Clause& clause) {
 }
 
 PredicatePtr parseType(const Clause& clause) {
-  TypeSet types;
-  if (clause.operand.isArray()) {
-    for (const Value type : clause.operand.asArray()) addType(types, type);
-  } else {
-    addType(types, clause.operand);
-  }
+  const TypeSet types = TypeSet::ofOperand(clause.operand);
   if (types.empty()) fail(ErrorCode::FailedToParse, "$type needs at least one type, at '{}'", clause.path);
   return std::make_unique<TypeTest>(clause, types);
 }

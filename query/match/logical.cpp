@@ -167,7 +167,8 @@ class Nothing final : public Predicate {
 // mongod's order of evaluation. It shows in `explain`, and the last match in it sets the positional `$`.
 size_t evaluationRank(const Predicate& predicate) {
   constexpr PredicateKind kOrder[] = {And,         Or,   ElemMatchObject, ElemMatchValue, Nor,   Not,    Equal,
-                                      LessOrEqual, Less, Greater,         GreaterOrEqual, Regex, Exists, In};
+                                      LessOrEqual, Less, Greater,         GreaterOrEqual, Regex, Modulo, Exists,
+                                      In};
   const auto rank = std::find(std::begin(kOrder), std::end(kOrder), predicate.kind()) - std::begin(kOrder);
   const bool needsWholeDocument = predicate.kind() == Other && predicate.path().empty();
   return static_cast<size_t>(rank) + (needsWholeDocument ? 1 : 0);

@@ -20,7 +20,7 @@ std::optional<int64_t> truncated(Value value) {
 class Modulo final : public PathPredicate {
  public:
   Modulo(const Clause& clause, int64_t divisor, int64_t remainder)
-      : PathPredicate(PredicateKind::Other, clause), divisor_(divisor), remainder_(remainder) {}
+      : PathPredicate(PredicateKind::Modulo, clause), divisor_(divisor), remainder_(remainder) {}
 
   bool matchesValue(Value value, MatchState& /*state*/) const override {
     const auto dividend = truncated(value);

@@ -49,8 +49,14 @@ PredicatePtr parseMod(const Clause& clause);
 PredicatePtr parseExpr(const Clause& clause);
 PredicatePtr parseJsonSchema(const Clause& clause);
 PredicatePtr parseSampleRate(const Clause& clause);
-PredicatePtr refuseOperator(const Clause& clause);
 // Gives mongod's error where mongod would refuse the operator too.
-PredicatePtr refuseSearch(const Clause& clause);
+PredicatePtr refuseWhere(const Clause& clause);
+
+// search.cpp
+PredicatePtr parseText(const Clause& clause);
+PredicatePtr parseNear(const Clause& clause);
+PredicatePtr parseRegion(const Clause& clause);
+// Throws if a whole filter has $text or $near where it may not.
+void checkSearches(const Predicate& root);
 
 }  // namespace mayfly

@@ -44,14 +44,14 @@ constexpr FilterOperator kOperators[] = {
     {"$alwaysTrue", TopLevel, parseAlwaysTrue},
     {"$alwaysFalse", TopLevel, parseAlwaysFalse},
     {"$jsonSchema", TopLevel, parseJsonSchema},
-    {"$text", TopLevel, refuseSearch, false},
-    {"$where", TopLevel, refuseSearch, false},
-    {"$near", UnderPath, refuseSearch, false},
-    {"$nearSphere", UnderPath, refuseSearch, false},
-    {"$geoNear", UnderPath, refuseSearch, false},
-    {"$geoWithin", UnderPath, refuseOperator, false},
-    {"$within", UnderPath, refuseOperator, false},
-    {"$geoIntersects", UnderPath, refuseOperator, false},
+    {"$text", TopLevel, parseText},
+    {"$where", TopLevel, refuseWhere, false},
+    {"$near", UnderPath, parseNear},
+    {"$nearSphere", UnderPath, parseNear},
+    {"$geoNear", UnderPath, parseNear},
+    {"$geoWithin", UnderPath, parseRegion},
+    {"$within", UnderPath, parseRegion},
+    {"$geoIntersects", UnderPath, parseRegion},
 };
 
 PredicatePtr parseCondition(const Field& field, DocView filter, const FilterScope& scope) {
@@ -81,6 +81,7 @@ const FilterOperator* findFilterOperator(std::string_view name, FilterOperator::
 
 PredicatePtr parseFilter(DocView filter, QueryContext& context, FilterRules rules) {
   PredicatePtr root = parseConditions(filter, {context, rules});
+  if (context.hasTextScore || context.hasGeoNearMetadata) checkSearches(*root);
   root->source_ = filter;
   return root;
 }
@@ -96,7 +97,10 @@ PredicatePtr parseOperators(std::string_view path, DocView operators, const Filt
   for (const Field& field : operators) {
     const FilterOperator* known = findFilterOperator(field.name, UnderPath);
     if (known == nullptr) fail(ErrorCode::BadValue, "unknown operator: {}", field.name);
-    all.add(known->parse({scope, path, field.name, field.value, operators}));
+    PredicatePtr parsed = known->parse({scope, path, field.name, field.value, operators});
+    // It has read the fields beside it.
+    if (parsed->kind() == PredicateKind::Near) return parsed;
+    all.add(std::move(parsed));
   }
   return all.finish();
 }

@@ -55,6 +55,9 @@ PredicatePtr parseOperators(std::string_view path, DocView operators, const Filt
 // What a bare value means: a match for a regular expression, and equality for the rest.
 PredicatePtr parseLiteral(const Clause& clause);
 
+// The first of that kind in the tree. Null if there is none.
+const Predicate* findPredicate(const Predicate& root, PredicateKind kind);
+
 // The elements of an operand such as that of $in, under the context's collation.
 ValueSet distinctValues(ArrayView operand, const QueryContext& context);
 

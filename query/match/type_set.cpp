@@ -5,6 +5,21 @@
 
 namespace mayfly {
 
+TypeSet TypeSet::ofOperand(Value operand) {
+  TypeSet types;
+  const auto add = [&](Value type) {
+    if (!type.isString() && !type.isNumber())
+      fail(ErrorCode::TypeMismatch, "a type must be given as a number or a string");
+    type.isString() ? types.addAlias(type.asString()) : types.addCode(type);
+  };
+  if (operand.isArray()) {
+    for (const Value type : operand.asArray()) add(type);
+  } else {
+    add(operand);
+  }
+  return types;
+}
+
 void TypeSet::addAlias(std::string_view alias) {
   if (alias == "number") {
     for (const Type type : {Type::Int32, Type::Int64, Type::Double, Type::Decimal}) add(type);

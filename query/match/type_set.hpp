@@ -10,6 +10,9 @@ namespace mayfly {
 
 class TypeSet {
  public:
+  // One type or an array of them, by name or by code, as `$type` takes them.
+  static TypeSet ofOperand(Value operand);
+
   // A type's name, or "number". Throws BadValue for anything else.
   void addAlias(std::string_view alias);
   // Throws BadValue for a number that is no type's code.

@@ -31,6 +31,7 @@ struct Wording {
 };
 
 constexpr std::string_view kArrayTypes[] = {"array"};
+constexpr std::string_view kContainerTypes[] = {"array", "object"};
 constexpr std::string_view kNumberTypes[] = {"decimal", "double", "int", "long"};
 constexpr std::string_view kBitTypes[] = {"binData", "decimal", "double", "int", "long"};
 constexpr std::string_view kTextTypes[] = {"regex", "string", "symbol"};
@@ -51,6 +52,11 @@ constexpr Wording kWordings[] = {
     {"$mod", "$mod did not evaluate to expected remainder", "$mod did evaluate to expected remainder", Elements,
      kNumberTypes},
     {"$bits", "bitwise operator failed to match", "bitwise operator matched successfully", Elements, kBitTypes},
+    {"$geoWithin", "none of the considered geometries were contained within the expression's geometry",
+     "at least one of the considered geometries was contained within the expression's geometry", Whole,
+     kContainerTypes},
+    {"$geoIntersects", "none of the considered geometries intersected the expression's geometry",
+     "at least one of the considered geometries intersected the expression's geometry", Whole, kContainerTypes},
     {"$", "comparison failed", "comparison succeeded"},
 };
 

@@ -87,13 +87,10 @@ PredicatePtr parseSampleRate(const Clause& clause) {
   return std::make_unique<Sample>(clause);
 }
 
-PredicatePtr refuseOperator(const Clause& clause) { failUnsupported(fmt::format("the operator {}", clause.name)); }
-
-PredicatePtr refuseSearch(const Clause& clause) {
-  const bool isNear = findFilterOperator(clause.name, FilterOperator::Place::UnderPath) != nullptr;
+PredicatePtr refuseWhere(const Clause& clause) {
   requireTopLevel(clause);
-  requireAllowed(clause, clause.scope.rules.allowSearch, isNear ? ErrorCode{5626500} : ErrorCode::BadValue);
-  return refuseOperator(clause);
+  requireAllowed(clause, clause.scope.rules.allowSearch, ErrorCode::BadValue);
+  failUnsupported("the operator $where");
 }
 
 }  // namespace mayfly

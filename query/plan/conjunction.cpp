@@ -35,6 +35,8 @@ void collect(const Predicate& predicate, const Condition& outer, Conjunction& in
   const Kind kind = predicate.kind();
   if (kind == Kind::And) {
     for (const auto& child : predicate.children()) collect(*child, outer, into);
+  } else if (kind == Kind::Text) {
+    into.text = &predicate;
   } else if (kind == Kind::ElemMatchObject || kind == Kind::ElemMatchValue) {
     if (!isReachable(predicate.path())) return;
     Condition element{pathTo(predicate.path()), nullptr, outer.scopes};
@@ -67,6 +69,7 @@ bool conditionImplies(const Condition& condition, const Predicate& filter, const
   const Predicate& known = *condition.predicate;
   const bool comparesAlike = filter.kind() == Kind::Exists || sameCollation(collator, context.collator.get());
   if (comparesAlike && isSamePredicate(known, filter)) return true;
+  if (filter.kind() == Kind::Exists && known.kind() == Kind::Type) return true;
   const auto knownBounds = boundsOf(known, filter.kind() == Kind::Exists ? context.collator.get() : collator, context);
   if (!knownBounds || !knownBounds->exact) return false;
   if (filter.kind() == Kind::Exists) return !containsNull(knownBounds->intervals);

@@ -26,6 +26,8 @@ struct Conjunction {
 
   std::vector<Condition> conditions;
   std::vector<const Predicate*> alternatives;
+  // A $text among the conditions.
+  const Predicate* text = nullptr;
 };
 
 bool hasPositionalPart(std::string_view path);

@@ -1,20 +1,33 @@
 #include "query/plan/index_access.hpp"
 
+#include <set>
+
+#include "core/compare.hpp"
 #include "core/field_path.hpp"
 #include "query/catalog/stored_filter.hpp"
+#include "query/catalog/wildcard_index.hpp"
+#include "query/geo/geo_index.hpp"
+#include "query/geo/geo_predicates.hpp"
+#include "query/text/text_index.hpp"
+#include "query/text/text_search.hpp"
 
 namespace mayfly {
 namespace {
 
+using Holds = IndexField::Holds;
+using Kind = PredicateKind;
+
 // A list of values before the sorted field becomes one scan for each, merged, up to this many.
 constexpr size_t kMostMergedScans = 200;
+// Each costs a pass over the conditions.
+constexpr size_t kMostWildcardPaths = 32;
 
 // The arrays that two fields both go through, as multikey bits. For one field, all its arrays.
 uint64_t sharedArrays(const IndexAccess& access, size_t a, size_t b) {
-  const uint64_t arrays = access.index->multikeyBits(a) | access.index->multikeyBits(b);
+  const uint64_t arrays = access.arraysOf(a) | access.arraysOf(b);
   uint64_t shared = 0;
-  std::optional<std::string_view> left = access.definition->fields[a].path;
-  std::optional<std::string_view> right = access.definition->fields[b].path;
+  std::optional<std::string_view> left = access.pathOf(a);
+  std::optional<std::string_view> right = access.pathOf(b);
   for (size_t depth = 0; arrays != 0 && left && right; ++depth) {
     const PathStep leftStep(*left);
     const PathStep rightStep(*right);
@@ -46,7 +59,7 @@ bool keysAgreeWithMatcher(const KeyBounds& bounds, std::string_view path, uint64
 // An array sorts by its extreme element, which the scan meets first only if it sees all the elements.
 bool seesEveryElement(const IndexAccess& access, size_t field) {
   if (!isEverything(access.bounds[field]) || access.definition->sparse ||
-      hasPositionalPart(access.definition->fields[field].path))
+      access.definition->kind != IndexKind::Ordered || hasPositionalPart(access.pathOf(field)))
     return false;
   for (size_t other = 0; other < access.bounds.size(); ++other) {
     if (other != field && sharedArrays(access, field, other) != 0) return false;
@@ -56,8 +69,8 @@ bool seesEveryElement(const IndexAccess& access, size_t field) {
 
 bool isFixedByBounds(const IndexAccess& access, std::string_view path) {
   for (size_t field = 0; field < access.bounds.size(); ++field) {
-    if (access.definition->fields[field].path == path)
-      return access.index->multikeyBits(field) == 0 && isOnePoint(access.bounds[field]);
+    if (access.pathOf(field) == path && access.definition->fields[field].holds == Holds::Value)
+      return access.arraysOf(field) == 0 && isOnePoint(access.bounds[field]);
   }
   return false;
 }
@@ -70,62 +83,218 @@ std::vector<IndexAccess> splitByPoints(const std::vector<IndexAccess>& scans, si
   return split;
 }
 
-}  // namespace
+// Narrows an access's bounds field by field, and finds out whether the index has every match.
+class Narrowing {
+ public:
+  Narrowing(IndexAccess& access, const Conjunction& query, QueryContext& context)
+      : access_(access), index_(*access.definition), query_(query), context_(context) {}
 
-IndexAccess::IndexAccess(const Collection& collection, size_t at, const Conjunction& query, QueryContext& context)
-    : definition(collection.schema().indexes[at].get()),
-      index(&collection.indexes()[at]),
-      bounds(definition->fields.size()) {
+  void run() {
+    for (size_t field = 0; field < index_.fields.size(); ++field) {
+      const Holds holds = index_.fields[field].holds;
+      if (holds == Holds::Cell) narrowCells(field);
+      if (holds == Holds::Value || holds == Holds::Hash) narrowValues(field);
+    }
+    switch (index_.kind) {
+      case IndexKind::Ordered:
+      case IndexKind::Hashed: access_.complete = !index_.sparse || presentFields_ != 0; break;
+      case IndexKind::Wildcard: access_.complete = confineToPath(); break;
+      case IndexKind::Text: access_.complete = confineToTerms(); break;
+      default: access_.complete = presentFields_ != 0 || !GeoIndex::of(index_).isSparse();
+    }
+    if (access_.complete && index_.partialFilter)
+      access_.complete =
+          implies(query_, StoredFilter::of(*index_.partialFilter).predicate(), index_.collator.get(), context_);
+  }
+
+ private:
   struct Use {
     const Condition* condition;
     size_t field;
   };
-  std::vector<Use> used;
-  const Collator* collator = definition->collator.get();
-  bool needsSomeField = false;
-  for (size_t field = 0; field < bounds.size(); ++field) {
-    const std::string_view path = definition->fields[field].path;
-    for (const Condition& condition : query.conditions) {
-      if (condition.path != path) continue;
-      context.operation->tick(static_cast<int64_t>(used.size()));
-      if (condition.predicate->kind() == PredicateKind::Exists && definition->sparse) {
-        needsSomeField = true;
-        selective = selective || field == 0;
-      }
-      const auto combines = [&](const Use& use) {
-        return holdForSameElement(*use.condition, condition, sharedArrays(*this, use.field, field));
-      };
-      if (!std::all_of(used.begin(), used.end(), combines)) continue;
-      auto narrowed = boundsOf(*condition.predicate, collator, context);
-      if (!narrowed || !keysAgreeWithMatcher(*narrowed, path, index->multikeyBits(field))) continue;
-      const bool isFirst = used.empty() || used.back().field != field;
-      bounds[field] =
-          isFirst ? std::move(narrowed->intervals) : intersect(bounds[field], narrowed->intervals, collator);
-      used.push_back({&condition, field});
-      selective = selective || field == 0;
-    }
-    if (used.empty() || used.back().field != field) bounds[field] = {Interval::everything()};
-    if (definition->sparse && !containsNull(bounds[field])) needsSomeField = true;
+
+  bool combines(const Condition& condition, size_t field) const {
+    return std::all_of(usesOfArrays_.begin(), usesOfArrays_.end(), [&](const Use& use) {
+      return holdForSameElement(*use.condition, condition, sharedArrays(access_, use.field, field));
+    });
   }
-  if (definition->sparse) complete = needsSomeField;
-  if (complete && definition->partialFilter) {
-    complete = implies(query, StoredFilter::of(*definition->partialFilter).predicate(), collator, context);
+
+  void notePresent(size_t field) {
+    const bool isGeo = index_.kind == IndexKind::Flat || index_.kind == IndexKind::Spherical;
+    if (!isGeo || index_.fields[field].holds == Holds::Cell) presentFields_ |= uint64_t{1} << field;
+  }
+
+  void narrowValues(size_t field) {
+    const std::string_view path = access_.pathOf(field);
+    const uint64_t arrays = access_.arraysOf(field);
+    const bool isHashed = index_.fields[field].holds == Holds::Hash;
+    std::vector<Intervals> sets;
+    for (const Condition& condition : query_.conditions) {
+      if (condition.path != path) continue;
+      context_.operation->tick();
+      if (!combines(condition, field)) continue;
+      const Kind kind = condition.predicate->kind();
+      // It narrows nothing, but lets an index serve that lacks the documents without the field.
+      const bool asksForPresence = kind == Kind::Exists && (index_.sparse || index_.kind == IndexKind::Wildcard);
+      auto narrowed = asksForPresence ? KeyBounds{{Interval::everything()}, false}
+                                      : boundsOf(*condition.predicate, index_.collator.get(), context_);
+      if (!narrowed || !keysAgreeWithMatcher(*narrowed, path, arrays) ||
+          (isHashed && !asksForPresence && !areAllPoints(narrowed->intervals)))
+        continue;
+      if (kind == Kind::Exists || kind == Kind::Type) notePresent(field);
+      if (!isHashed && settles(condition, *narrowed)) ++access_.settledConditions;
+      // Further conditions on this field combine with others just as the first does.
+      if (arrays != 0 && sets.empty()) usesOfArrays_.push_back({&condition, field});
+      sets.push_back(std::move(narrowed->intervals));
+    }
+    if (sets.empty()) return;
+    Intervals& bounds = access_.bounds[field] = intersectAll(std::move(sets), index_.collator.get());
+    access_.selective = access_.selective || field == 0;
+    if ((index_.sparse || index_.keySource) && !containsNull(bounds)) notePresent(field);
+    if (!isHashed || isEverything(bounds)) return;
+    for (Interval& point : bounds) point = Interval::point(hashedPart(point.low, index_.collator.get()));
+    sortAndMerge(bounds, nullptr);
+  }
+
+  static bool settles(const Condition& condition, const KeyBounds& bounds) {
+    return bounds.exact && condition.scopes.empty() && !hasPositionalPart(condition.path) &&
+           !containsNull(bounds.intervals);
+  }
+
+  // One condition only, since two regions may each meet another cell of a shape.
+  void narrowCells(size_t field) {
+    const std::optional<Grid>& grid = GeoIndex::of(index_).grid();
+    for (const Condition& condition : query_.conditions) {
+      const Predicate& predicate = *condition.predicate;
+      if (condition.path != index_.fields[field].path) continue;
+      if (predicate.kind() == Kind::Near && Nearness::of(predicate).canUse(grid)) {
+        access_.nearness = &predicate;
+      } else if (predicate.kind() != Kind::Geo || !isEverything(access_.bounds[field])) {
+        continue;
+      } else if (const auto cells = RegionTest::of(predicate).cover(grid)) {
+        access_.confineToCells(field, *cells);
+      } else {
+        continue;
+      }
+      notePresent(field);
+      access_.selective = access_.selective || field == 0;
+    }
+  }
+
+  bool confineToPath() {
+    const size_t field = WildcardIndex::of(index_).pathField();
+    const std::string_view path = access_.wildcardPath;
+    if (path.empty()) return presentFields_ != 0;
+    Intervals& values = access_.bounds[field + 1];
+    const auto isContainer = [](const Interval& interval) {
+      return interval.isPoint() && interval.low.isContainer() && !interval.low.asDocument().empty();
+    };
+    if ((presentFields_ >> (field + 1) & 1) == 0 || std::any_of(values.begin(), values.end(), isContainer))
+      return false;
+    // Keys leave out positions.
+    const uint64_t arrayAtEnd = multikeyBit(countPathParts(path) - 1);
+    if (hasPositionalPart(path) && (access_.arraysOf(field + 1) & ~arrayAtEnd) != 0) return false;
+    access_.selective = access_.selective || field == 0;
+    access_.bounds[field] = {Interval::point(path)};
+    if (intersect(values, {{DocView(), ArrayView(), false, false}}, index_.collator.get()).empty()) return true;
+    // An object with fields has keys only for those.
+    const auto extended = [&](char last) { return context_.constants.copyText(std::string(path) + last); };
+    access_.bounds[field].push_back({extended('.'), extended('/'), true, false});
+    values = {Interval::everything()};
+    access_.settledConditions = 0;
+    return true;
+  }
+
+  bool confineToTerms() {
+    const size_t field = TextIndex::of(index_).termField();
+    const auto prefixEnd = access_.bounds.begin() + static_cast<std::ptrdiff_t>(field);
+    if (query_.text == nullptr || !std::all_of(access_.bounds.begin(), prefixEnd, isOnePoint)) return false;
+    access_.bounds[field].clear();
+    for (const std::string& term : TextSearch::of(*query_.text).indexTerms())
+      access_.bounds[field].push_back(Interval::point(context_.constants.copyText(term)));
+    access_.selective = true;
+    return true;
+  }
+
+  IndexAccess& access_;
+  const IndexDefinition& index_;
+  const Conjunction& query_;
+  QueryContext& context_;
+  std::vector<Use> usesOfArrays_;
+  // A bit for each field that every match has, among those that decide whether a document is indexed.
+  uint64_t presentFields_ = 0;
+};
+
+bool hasEmptyPart(std::string_view path) {
+  return path.empty() || path.starts_with('.') || path.ends_with('.') || path.find("..") != std::string_view::npos;
+}
+
+void addWildcardAccesses(std::vector<IndexAccess>& into, const IndexAccess& whole, const Conjunction& query,
+                         QueryContext& context) {
+  std::set<std::string_view> paths;
+  for (const Condition& condition : query.conditions) {
+    if (paths.size() == kMostWildcardPaths) break;
+    if (!hasEmptyPart(condition.path) && WildcardIndex::of(*whole.definition).covers(condition.path))
+      paths.insert(condition.path);
+  }
+  // For the ordinary fields alone.
+  paths.insert("");
+  for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
+    IndexAccess access = whole;
+    access.wildcardPath = context.constants.copyText(*path);
+    Narrowing(access, query, context).run();
+    if (access.complete && access.selective) into.push_back(std::move(access));
   }
 }
 
+}  // namespace
+
+IndexAccess::IndexAccess(const Collection& collection, size_t at)
+    : definition(collection.schema().indexes[at].get()),
+      index(&collection.indexes()[at]),
+      bounds(definition->fields.size(), {Interval::everything()}) {}
+
+void IndexAccess::addAll(std::vector<IndexAccess>& into, const Collection& collection, size_t at,
+                         const Conjunction& query, QueryContext& context) {
+  if (collection.schema().indexes[at]->kind == IndexKind::Wildcard)
+    return addWildcardAccesses(into, {collection, at}, query, context);
+  Narrowing(into.emplace_back(collection, at), query, context).run();
+}
+
+std::string_view IndexAccess::pathOf(size_t field) const {
+  const bool isWildcard = !wildcardPath.empty() && field == WildcardIndex::of(*definition).pathField() + 1;
+  return isWildcard ? wildcardPath : definition->fields[field].path;
+}
+
+uint64_t IndexAccess::arraysOf(size_t field) const {
+  const bool isWildcard = !wildcardPath.empty() && field == WildcardIndex::of(*definition).pathField() + 1;
+  return isWildcard ? WildcardIndex::arraysOn(wildcardPath, *definition, *index) : index->multikeyBits(field);
+}
+
+void IndexAccess::confineToCells(size_t field, const CellRanges& cells) {
+  bounds[field].clear();
+  for (const auto& [first, last] : cells) bounds[field].push_back({GeoIndex::partOf(first), GeoIndex::partOf(last)});
+  sortAndMerge(bounds[field], nullptr);
+}
+
 std::vector<IndexAccess> IndexAccess::inOrderOf(const SortPattern& sort, const Collator* collator) const {
-  if (!sameCollation(collator, definition->collator.get())) return {};
+  const bool readsPathsBelow = definition->kind == IndexKind::Wildcard &&
+                               !isOnePoint(bounds[WildcardIndex::of(*definition).pathField()]) && !wildcardPath.empty();
+  if (readsPathsBelow || definition->kind == IndexKind::Text || nearness != nullptr ||
+      !sameCollation(collator, definition->collator.get()))
+    return {};
   std::vector<IndexAccess> scans{*this};
   std::optional<bool> reversed;
   size_t field = 0;
   for (const SortPattern::Part& part : sort.parts()) {
     if (part.source != SortPattern::Source::Path) return {};
     if (isFixedByBounds(*this, part.path)) continue;
-    for (; field < bounds.size() && definition->fields[field].path != part.path; ++field) {
+    for (; field < bounds.size() && (pathOf(field) != part.path || definition->fields[field].holds != Holds::Value);
+         ++field) {
       if (!areAllPoints(bounds[field]) || scans.size() * bounds[field].size() > kMostMergedScans) return {};
       if (bounds[field].size() > 1) scans = splitByPoints(scans, field);
     }
-    if (field == bounds.size() || (index->multikeyBits(field) != 0 && !seesEveryElement(*this, field))) return {};
+    if (field == bounds.size() || (arraysOf(field) != 0 && !seesEveryElement(*this, field))) return {};
     const bool against = part.descending != definition->fields[field++].descending;
     if (reversed.value_or(against) != against) return {};
     reversed = against;

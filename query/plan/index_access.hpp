@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "query/geo/cells.hpp"
 #include "query/plan/conjunction.hpp"
 #include "query/plan/intervals.hpp"
 #include "query/sort/sort_pattern.hpp"
@@ -14,18 +15,31 @@
 namespace mayfly {
 
 struct IndexAccess {
-  IndexAccess(const Collection& collection, size_t at, const Conjunction& query, QueryContext& context);
+  // The one way to use that index, or for a wildcard index one for each path that it can serve.
+  static void addAll(std::vector<IndexAccess>& into, const Collection& collection, size_t at, const Conjunction& query,
+                     QueryContext& context);
+  // Of the whole index.
+  IndexAccess(const Collection& collection, size_t at);
 
+  // The same as the definition and the index say, but with a wildcard standing for `wildcardPath`.
+  std::string_view pathOf(size_t field) const;
+  uint64_t arraysOf(size_t field) const;
+  void confineToCells(size_t field, const CellRanges& cells);
   // Scans that each come in `sort`'s order and together cover this one. Empty if there are none.
   std::vector<IndexAccess> inOrderOf(const SortPattern& sort, const Collator* collator) const;
 
   const IndexDefinition* definition;
   const Index* index;
-  // For each field of the index.
+  // For each field of the index, in the terms of its keys.
   std::vector<Intervals> bounds;
+  std::string_view wildcardPath;
+  // A $near that this index can serve. The bounds of its field are left to the scan.
+  const Predicate* nearness = nullptr;
+  // How many of the query's conditions hold for every record within the bounds.
+  size_t settledConditions = 0;
   // Whether the query says anything about the first field.
   bool selective = false;
-  // False where a sparse or partial index may lack documents that match.
+  // False where the index may lack documents that match.
   bool complete = true;
   bool backward = false;
 };

@@ -15,7 +15,7 @@ KeyRanges encodeRanges(const IndexAccess& access, size_t field) {
   const bool descending = access.definition->fields[field].descending;
   const auto edge = [&](Value value, bool past) {
     std::string key;
-    appendKey(key, value, access.definition->collator.get(), descending);
+    appendKeyPart(key, *access.definition, field, value);
     if (past) advancePastPrefix(key);
     return key;
   };
@@ -29,9 +29,18 @@ KeyRanges encodeRanges(const IndexAccess& access, size_t field) {
   return ranges;
 }
 
+// collMod, and any catalog change on a secondary, makes new definitions for the same data.
+bool makesSameKeys(const IndexDefinition& a, const IndexDefinition& b) {
+  constexpr std::string_view kShaping[] = {
+      "key", "collation", "sparse", "partialFilterExpression", "wildcardProjection", "weights", "default_language",
+      "min", "max"};
+  return &a == &b || std::all_of(std::begin(kShaping), std::end(kShaping),
+                                 [&](std::string_view option) { return a.spec[option].isIdenticalTo(b.spec[option]); });
+}
+
 class IndexScan final : public PlanNode {
  public:
-  IndexScan(PlanState& plan, IndexAccess access, std::optional<KeyRange> clamp)
+  IndexScan(PlanState& plan, IndexAccess access, std::optional<KeyRange> clamp, bool repeatsRecords)
       : PlanNode("IXSCAN", plan),
         access_(std::move(access)),
         definition_(Ref<const IndexDefinition>::share(access_.definition)),
@@ -43,7 +52,7 @@ class IndexScan final : public PlanNode {
       done_ = done_ || ranges_.back().empty();
     }
     // Within one whole key, no record comes twice.
-    isOneKey_ = std::all_of(access_.bounds.begin(), access_.bounds.end(), isOnePoint);
+    needsNoMemory_ = repeatsRecords || std::all_of(access_.bounds.begin(), access_.bounds.end(), isOnePoint);
   }
 
   bool produce(Hit& hit) override {
@@ -55,8 +64,12 @@ class IndexScan final : public PlanNode {
       }
       done_ = !settle();
       if (done_) break;
-      hit = {cursor_.key().record};
-      if (isOneKey_ || !access_.index->isMultikey() || seen_.insert(hit.record).second) return true;
+      hit = {.record = cursor_.key().record, .key = cursor_.key().key.view()};
+      const bool mayRepeat =
+          !needsNoMemory_ && (access_.index->isMultikey() || definition_->kind == IndexKind::Wildcard);
+      if (mayRepeat && !seen_.insert(hit.record).second) continue;
+      if (plan().query.wantsIndexKey) describeKeyOf(hit);
+      return true;
     }
     return false;
   }
@@ -69,7 +82,7 @@ class IndexScan final : public PlanNode {
 
   void describe(Builder& out, bool withCounts) const override {
     const IndexDefinition& index = *definition_;
-    out.add({{"keyPattern", index.keyPattern}, {"indexName", index.name}});
+    out.add({{"keyPattern", shownPattern().view()}, {"indexName", index.name}});
     if (index.collator) out.add("collation", index.collator->spec());
     out.add("isMultiKey", access_.index->isMultikey());
     out.addObject("multiKeyPaths", [&] {
@@ -84,9 +97,9 @@ class IndexScan final : public PlanNode {
       for (size_t field = 0; field < index.fields.size() && !clamp_; ++field) {
         const bool reversed = index.fields[field].descending != access_.backward;
         std::vector<std::string> texts;
-        for (const Interval& interval : access_.bounds[field]) texts.push_back(interval.text(reversed));
+        for (const Interval& interval : access_.bounds[field]) texts.push_back(shown(interval, field).text(reversed));
         if (reversed) std::reverse(texts.begin(), texts.end());
-        out.addArrayOf(index.fields[field].path, texts);
+        out.addArrayOf(access_.pathOf(field), texts);
       }
     });
     if (withCounts) out.add({{"keysExamined", Value::narrowest(examined_)}, {"seeks", Value::narrowest(seeks_)}});
@@ -95,24 +108,40 @@ class IndexScan final : public PlanNode {
  private:
   enum class Verdict : uint8_t { Inside, Skipped, PastEnd };
 
+  void describeKeyOf(Hit& hit) {
+    describedKey_ = describeKey(*definition_, plan().collection->records().find(hit.record)->view(), hit.key);
+    if (!metadata_) metadata_ = std::make_unique<Metadata>();
+    metadata_->indexKey = describedKey_.value();
+    hit.metadata = metadata_.get();
+  }
+
+  Document shownPattern() const {
+    if (definition_->kind != IndexKind::Wildcard) return Document(definition_->keyPattern);
+    Builder pattern;
+    for (size_t field = 0; field < access_.bounds.size(); ++field)
+      pattern.add(access_.pathOf(field), definition_->fields[field].descending ? -1 : 1);
+    return Document(pattern.finish());
+  }
+
+  Interval shown(const Interval& interval, size_t field) const {
+    const IndexField::Holds holds = definition_->fields[field].holds;
+    const bool isBits = holds == IndexField::Holds::Hash || holds == IndexField::Holds::Cell;
+    return isBits && !interval.low.is(Type::MinKey) ? Interval{interval.low.asInt64(), interval.high.asInt64()}
+                                                    : interval;
+  }
+
   void describeArrays(Builder& out, size_t field) const {
-    const std::string_view path = definition_->fields[field].path;
+    const std::string_view path = access_.pathOf(field);
     out.addArray(path, [&] {
       for (size_t depth = 0, end = 0; end != std::string_view::npos; ++depth) {
         end = path.find('.', end + 1);
-        if ((access_.index->multikeyBits(field) & multikeyBit(depth)) != 0) out.push(path.substr(0, end));
+        if ((access_.arraysOf(field) & multikeyBit(depth)) != 0) out.push(path.substr(0, end));
       }
     });
   }
 
   void start() {
-    if (access_.index == nullptr) {
-      const Schema& schema = plan().collection->schema();
-      const auto at = schema.findIndex(definition_->name);
-      if (!at || schema.indexes[*at] != definition_)
-        fail(ErrorCode::QueryPlanKilled, "index '{}' dropped", definition_->name);
-      access_.index = &plan().collection->indexes()[*at];
-    }
+    if (access_.index == nullptr) access_.index = &currentIndex(plan(), *definition_);
     if (last_) return seek({last_->key.view(), last_->record + (access_.backward ? 0 : 1)});
     if (clamp_) return seek({access_.backward ? clamp_->high : clamp_->low});
     seek({access_.backward ? ranges_.front().back().high : ranges_.front().front().low});
@@ -177,7 +206,9 @@ class IndexScan final : public PlanNode {
   std::string runEnd_;
   std::optional<IndexEntry> last_;
   std::unordered_set<RecordId> seen_;
-  bool isOneKey_ = false;
+  Document describedKey_;
+  std::unique_ptr<Metadata> metadata_;
+  bool needsNoMemory_ = false;
   bool done_ = false;
   int64_t examined_ = 0;
   int64_t seeks_ = 0;
@@ -186,7 +217,19 @@ class IndexScan final : public PlanNode {
 }  // namespace
 
 PlanNode::Ptr makeIndexScan(PlanState& plan, IndexAccess access, std::optional<KeyRange> clamp) {
-  return std::make_unique<IndexScan>(plan, std::move(access), std::move(clamp));
+  return std::make_unique<IndexScan>(plan, std::move(access), std::move(clamp), false);
+}
+
+PlanNode::Ptr makeKeyScan(PlanState& plan, IndexAccess access) {
+  return std::make_unique<IndexScan>(plan, std::move(access), std::nullopt, true);
+}
+
+const Index& currentIndex(const PlanState& plan, const IndexDefinition& definition) {
+  const Schema& schema = plan.collection->schema();
+  const auto at = schema.findIndex(definition.name);
+  if (!at || !makesSameKeys(*schema.indexes[*at], definition))
+    fail(ErrorCode::QueryPlanKilled, "index '{}' dropped", definition.name);
+  return plan.collection->indexes()[*at];
 }
 
 size_t estimateKeys(const IndexAccess& access) {

@@ -6,6 +6,7 @@
 #include "core/compare.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "query/match/type_set.hpp"
 
 namespace mayfly {
 namespace {
@@ -25,23 +26,6 @@ int compareHighs(const Interval& a, const Interval& b, const Collator* collator)
 void addUnlessEmpty(Intervals& intervals, const Interval& interval, const Collator* collator) {
   const int order = compareValues(interval.low, interval.high, collator);
   if (order < 0 || (order == 0 && interval.includesLow && interval.includesHigh)) intervals.push_back(interval);
-}
-
-void sortAndMerge(Intervals& intervals, const Collator* collator) {
-  if (intervals.size() < 2) return;
-  std::sort(intervals.begin(), intervals.end(),
-            [&](const Interval& a, const Interval& b) { return compareLows(a, b, collator) < 0; });
-  Intervals merged{intervals.front()};
-  for (const Interval& next : intervals) {
-    Interval& last = merged.back();
-    const int gap = compareValues(last.high, next.low, collator);
-    if (gap < 0 || (gap == 0 && !last.includesHigh && !next.includesLow)) {
-      merged.push_back(next);
-    } else if (compareHighs(last, next, collator) < 0) {
-      last = {last.low, next.high, last.includesLow, next.includesHigh};
-    }
-  }
-  intervals = std::move(merged);
 }
 
 Intervals complement(const Intervals& intervals, const Collator* collator) {
@@ -134,6 +118,8 @@ class BoundsBuilder {
           if (!(member.is(Type::Regex) ? addRegex(member) : addEqual(member))) return false;
         }
         return true;
+      case Kind::Type: return addTypes(TypeSet::ofOperand(predicate.operand()));
+      case Kind::Modulo: return addBracket(0);
       case Kind::Or:
         return std::all_of(predicate.children().begin(), predicate.children().end(),
                            [&](const auto& c) { return add(*c); });
@@ -166,6 +152,24 @@ class BoundsBuilder {
       range = {operand, range->high, kind == Kind::GreaterOrEqual, range->includesHigh};
     }
     addUnlessEmpty(bounds_.intervals, *range, collator_);
+    return true;
+  }
+
+  bool addBracket(Value example) {
+    Interval bracket = bracketOf(example).value_or(Interval::everything());
+    if (example.isNumber()) bracket.low = std::numeric_limits<double>::quiet_NaN();
+    bounds_.intervals.push_back(bracket);
+    bounds_.exact = false;
+    return true;
+  }
+
+  bool addTypes(TypeSet types) {
+    // Only the type of an example matters.
+    for (int code = 1; code <= std::numeric_limits<uint8_t>::max(); ++code) {
+      const auto type = static_cast<Type>(code);
+      const bool exists = type <= Type::Decimal || type == Type::MaxKey || type == Type::MinKey;
+      if (exists && types.contains(type)) addBracket(rankOf(type) == Rank::Number ? Value(0) : Value(type, {}));
+    }
     return true;
   }
 
@@ -222,6 +226,32 @@ Intervals intersect(const Intervals& a, const Intervals& b, const Collator* coll
                    collator);
   }
   return common;
+}
+
+void sortAndMerge(Intervals& intervals, const Collator* collator) {
+  if (intervals.size() < 2) return;
+  std::sort(intervals.begin(), intervals.end(),
+            [&](const Interval& a, const Interval& b) { return compareLows(a, b, collator) < 0; });
+  Intervals merged{intervals.front()};
+  for (const Interval& next : intervals) {
+    Interval& last = merged.back();
+    const int gap = compareValues(last.high, next.low, collator);
+    if (gap < 0 || (gap == 0 && !last.includesHigh && !next.includesLow)) {
+      merged.push_back(next);
+    } else if (compareHighs(last, next, collator) < 0) {
+      last = {last.low, next.high, last.includesLow, next.includesHigh};
+    }
+  }
+  intervals = std::move(merged);
+}
+
+Intervals intersectAll(std::vector<Intervals> sets, const Collator* collator) {
+  // In pairs, since the result may grow with each set, as it does for many $ne.
+  for (size_t step = 1; step < sets.size(); step *= 2) {
+    for (size_t at = 0; at + step < sets.size(); at += 2 * step)
+      sets[at] = intersect(sets[at], std::exchange(sets[at + step], {}), collator);
+  }
+  return std::move(sets.front());
 }
 
 bool isSubset(const Intervals& inner, const Intervals& outer, const Collator* collator) {

@@ -31,6 +31,10 @@ bool areAllPoints(const Intervals& intervals);
 inline bool isOnePoint(const Intervals& intervals) { return intervals.size() == 1 && intervals.front().isPoint(); }
 bool containsNull(const Intervals& intervals);
 Intervals intersect(const Intervals& a, const Intervals& b, const Collator* collator);
+// Of at least one set.
+Intervals intersectAll(std::vector<Intervals> sets, const Collator* collator);
+// Makes any list of intervals ascending and disjoint.
+void sortAndMerge(Intervals& intervals, const Collator* collator);
 bool isSubset(const Intervals& inner, const Intervals& outer, const Collator* collator);
 
 struct KeyBounds {

@@ -18,11 +18,11 @@ void PlanNode::explain(Builder& out, bool withCounts) const {
   });
 }
 
-bool PlanNode::examine(const Document& document, const Predicate* filter) const {
+bool PlanNode::examine(const Hit& hit, const Predicate* filter) const {
   ++plan_.docsExamined;
-  plan_.query.operation->tickBytes(document.size());
-  MatchState state{plan_.query};
-  return filter == nullptr || filter->matches(document.view(), state);
+  plan_.query.operation->tickBytes(hit.document->size());
+  MatchState state{plan_.query, hit.metadata};
+  return filter == nullptr || filter->matches(hit.document->view(), state);
 }
 
 void PlanNode::describeFilter(Builder& out, const Predicate* filter) {

@@ -25,6 +25,10 @@ struct Hit {
   RecordId record = 0;
   // Null below a fetch. It lasts until the next call or suspend().
   const Document* document = nullptr;
+  // Set by a search, and where the query wants the index key. It lasts as long.
+  const Metadata* metadata = nullptr;
+  // Only straight from an index scan.
+  std::string_view key;
 };
 
 class PlanNode {
@@ -59,7 +63,7 @@ class PlanNode {
   PlanNode& input() const { return *input_; }
   const std::vector<Ptr>& inputs() const { return inputs_; }
   // Counts the document as examined. A null filter accepts it.
-  bool examine(const Document& document, const Predicate* filter) const;
+  bool examine(const Hit& hit, const Predicate* filter) const;
   static void describeFilter(Builder& out, const Predicate* filter);
 
  private:
@@ -73,7 +77,17 @@ class PlanNode {
 PlanNode::Ptr makeEmpty(PlanState& plan);
 PlanNode::Ptr makeCollectionScan(PlanState& plan, const Predicate* filter, bool backward);
 PlanNode::Ptr makeIdLookup(PlanState& plan, Value id);
-PlanNode::Ptr makeFetch(PlanState& plan, PlanNode::Ptr input, const Predicate* filter);
+// Takes hits that have their documents too.
+PlanNode::Ptr makeFetch(PlanState& plan, PlanNode::Ptr input, const Predicate* filter,
+                        std::string_view stage = "FETCH");
+// The records within bounds on `_id`, in its order, under the name that mongod has for reading a clustered collection.
+PlanNode::Ptr makeClusteredScan(PlanState& plan, IndexAccess access, const Predicate* filter);
+// The records that have any of the terms in the bounds, with their scores.
+PlanNode::Ptr makeTextScan(PlanState& plan, IndexAccess access);
+// The records that are in the range of `access.nearness`, nearest first, with their documents and distances.
+PlanNode::Ptr makeNearScan(PlanState& plan, IndexAccess access);
+// Makes documents of the index's fields from keys, and filters those. See covering.hpp.
+PlanNode::Ptr makeCoveredScan(PlanState& plan, IndexAccess access, const Predicate* filter);
 // Each record once, however many inputs find it.
 PlanNode::Ptr makeUnion(PlanState& plan, std::vector<PlanNode::Ptr> inputs);
 // The same, of inputs that are each in `sort`'s order.

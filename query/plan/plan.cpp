@@ -31,8 +31,11 @@ bool Plan::next(Row& row) {
   current_ = nullptr;
   if (!root_->next(hit)) return false;
   current_ = hit.document;
+  if (hit.metadata != nullptr || hasFurtherMetadata_) metadata_ = hit.metadata != nullptr ? *hit.metadata : Metadata();
+  hasFurtherMetadata_ = hit.metadata != nullptr;
   metadata_.recordId = static_cast<int64_t>(hit.record);
-  row = {current_->view(), &metadata_};
+  // A query that reads no path may be answered without documents.
+  row = {current_ != nullptr ? current_->view() : DocView(), &metadata_};
   return true;
 }
 

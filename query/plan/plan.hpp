@@ -63,6 +63,7 @@ class Plan final : public RowSource {
   // Keeps the last row's bytes alive while suspended.
   Document held_;
   Metadata metadata_;
+  bool hasFurtherMetadata_ = false;
 };
 
 // The collation that a command names, or else the collection's own. `collection` may be null.

@@ -1,5 +1,5 @@
 // The nodes that read records: by natural order, by `_id`, or for the hits of an index.
-#include "query/plan/node.hpp"
+#include "query/plan/index_scan.hpp"
 
 namespace mayfly {
 namespace {
@@ -22,7 +22,7 @@ class CollectionScan final : public PlanNode {
       if (const Document* soon = cursor_.peek(kPrefetchDistance)) soon->prefetch();
       hit = {last_ = cursor_.key(), &cursor_.value()};
       ++examined_;
-      if (examine(*hit.document, filter_)) return true;
+      if (examine(hit, filter_)) return true;
     }
     return false;
   }
@@ -66,9 +66,31 @@ class CollectionScan final : public PlanNode {
   int64_t examined_ = 0;
 };
 
+class ClusteredScan final : public PlanNode {
+ public:
+  ClusteredScan(PlanState& plan, IndexAccess access, const Predicate* filter)
+      : PlanNode(access.selective ? "CLUSTERED_IXSCAN" : "COLLSCAN", plan),
+        backward_(access.backward),
+        records_(makeFetch(plan, makeIndexScan(plan, std::move(access)), filter)),
+        filter_(filter) {}
+
+  bool produce(Hit& hit) override { return records_->next(hit); }
+  void suspend() override { records_->suspend(); }
+  void describe(Builder& out, bool /*withCounts*/) const override {
+    describeFilter(out, filter_);
+    out.add("direction", backward_ ? "backward" : "forward");
+  }
+
+ private:
+  bool backward_;
+  Ptr records_;
+  const Predicate* filter_;
+};
+
 class IdLookup final : public PlanNode {
  public:
-  IdLookup(PlanState& plan, Value id) : PlanNode("EXPRESS_IXSCAN", plan), id_(id) {}
+  IdLookup(PlanState& plan, Value id)
+      : PlanNode(plan.collection->schema().clustered ? "EXPRESS_CLUSTERED_IXSCAN" : "EXPRESS_IXSCAN", plan), id_(id) {}
 
   bool produce(Hit& hit) override {
     if (id_.isMissing()) return false;
@@ -76,7 +98,11 @@ class IdLookup final : public PlanNode {
     if (!record) return false;
     ++plan().keysExamined;
     hit = {*record, plan().collection->records().find(*record)};
-    return examine(*hit.document, nullptr);
+    if (plan().query.wantsIndexKey) {
+      key_ = Document::of({{"_id", (*hit.document)["_id"]}});
+      hit.metadata = &metadata_.emplace(Metadata{.indexKey = key_.value()});
+    }
+    return examine(hit, nullptr);
   }
 
   bool isExhausted() const override { return id_.isMissing(); }
@@ -87,20 +113,22 @@ class IdLookup final : public PlanNode {
 
  private:
   Value id_;
+  Document key_;
+  std::optional<Metadata> metadata_;
 };
 
 class Fetch final : public PlanNode {
  public:
-  Fetch(PlanState& plan, Ptr input, const Predicate* filter)
-      : PlanNode("FETCH", plan, std::move(input)), filter_(filter) {}
+  Fetch(PlanState& plan, Ptr input, const Predicate* filter, std::string_view stage)
+      : PlanNode(stage, plan, std::move(input)), filter_(filter) {}
 
   bool produce(Hit& hit) override {
     while (input().next(hit)) {
       // A merge may have read ahead to a record that is gone since.
-      hit.document = plan().collection->records().find(hit.record);
+      if (hit.document == nullptr) hit.document = plan().collection->records().find(hit.record);
       if (hit.document == nullptr) continue;
       ++examined_;
-      if (examine(*hit.document, filter_)) return true;
+      if (examine(hit, filter_)) return true;
     }
     return false;
   }
@@ -125,8 +153,12 @@ PlanNode::Ptr makeCollectionScan(PlanState& plan, const Predicate* filter, bool 
 
 PlanNode::Ptr makeIdLookup(PlanState& plan, Value id) { return std::make_unique<IdLookup>(plan, id); }
 
-PlanNode::Ptr makeFetch(PlanState& plan, PlanNode::Ptr input, const Predicate* filter) {
-  return std::make_unique<Fetch>(plan, std::move(input), filter);
+PlanNode::Ptr makeFetch(PlanState& plan, PlanNode::Ptr input, const Predicate* filter, std::string_view stage) {
+  return std::make_unique<Fetch>(plan, std::move(input), filter, stage);
+}
+
+PlanNode::Ptr makeClusteredScan(PlanState& plan, IndexAccess access, const Predicate* filter) {
+  return std::make_unique<ClusteredScan>(plan, std::move(access), filter);
 }
 
 }  // namespace mayfly

@@ -7,10 +7,25 @@
 namespace mayfly {
 namespace {
 
-void makeSortKey(std::string& key, const SortPattern& sort, const Document& document, QueryContext& query) {
+void makeSortKey(std::string& key, const SortPattern& sort, const Hit& hit, QueryContext& query) {
   key.clear();
-  sort.appendSortKey(key, {document.view()}, query);
+  sort.appendSortKey(key, {hit.document->view(), hit.metadata}, query);
 }
+
+// A hit's metadata, for as long as its document is held too.
+struct HeldMetadata {
+  static std::unique_ptr<HeldMetadata> of(const Hit& hit) {
+    if (hit.metadata == nullptr) return nullptr;
+    auto held = std::make_unique<HeldMetadata>(HeldMetadata{*hit.metadata});
+    if (hit.metadata->indexKey.isObject()) held->indexKey = Document(hit.metadata->indexKey.asDocument());
+    held->fields.indexKey = held->indexKey.value();
+    return held;
+  }
+  static const Metadata* view(const std::unique_ptr<HeldMetadata>& held) { return held ? &held->fields : nullptr; }
+
+  Metadata fields;
+  Document indexKey;
+};
 
 class Union final : public PlanNode {
  public:
@@ -41,7 +56,8 @@ class Merge final : public PlanNode {
       std::pop_heap(heads_.begin(), heads_.end());
       Head lowest = std::move(heads_.back());
       heads_.pop_back();
-      hit = {lowest.record};
+      current_ = std::move(lowest.metadata);
+      hit = {lowest.record, nullptr, HeldMetadata::view(current_)};
       pull(std::move(lowest));
       if (seen_.insert(hit.record).second) return true;
     }
@@ -55,6 +71,7 @@ class Merge final : public PlanNode {
     std::string key;
     RecordId record = 0;
     size_t input = 0;
+    std::unique_ptr<HeldMetadata> metadata;
 
     // Reversed, since the heap keeps its largest on top.
     bool operator<(const Head& other) const { return std::tie(other.key, other.input) < std::tie(key, input); }
@@ -64,7 +81,9 @@ class Merge final : public PlanNode {
     Hit hit;
     if (!inputs()[head.input]->next(hit)) return;
     head.record = hit.record;
-    makeSortKey(head.key, sort_, *plan().collection->records().find(hit.record), plan().query);
+    hit.document = plan().collection->records().find(hit.record);
+    makeSortKey(head.key, sort_, hit, plan().query);
+    head.metadata = HeldMetadata::of(hit);
     heads_.push_back(std::move(head));
     std::push_heap(heads_.begin(), heads_.end());
   }
@@ -72,6 +91,7 @@ class Merge final : public PlanNode {
   SortPattern sort_;
   size_t started_ = 0;
   std::vector<Head> heads_;
+  std::unique_ptr<HeldMetadata> current_;
   std::unordered_set<RecordId> seen_;
 };
 
@@ -85,13 +105,13 @@ class Sort final : public PlanNode {
     if (!std::exchange(sorted_, true)) {
       std::string key;
       while (input().next(hit)) {
-        makeSortKey(key, sort_, *hit.document, plan().query);
-        sorter_.add(key, [&] { return Held{hit.record, *hit.document}; });
+        makeSortKey(key, sort_, hit, plan().query);
+        sorter_.add(key, [&] { return Held{hit.record, *hit.document, HeldMetadata::of(hit)}; });
       }
       sorter_.sort(*plan().query.operation);
     }
     const Held* held = sorter_.next();
-    if (held != nullptr) hit = {held->record, &held->document};
+    if (held != nullptr) hit = {held->record, &held->document, HeldMetadata::view(held->metadata)};
     return held != nullptr;
   }
 
@@ -106,6 +126,7 @@ class Sort final : public PlanNode {
   struct Held {
     RecordId record;
     Document document;
+    std::unique_ptr<HeldMetadata> metadata;
   };
 
   SortPattern sort_;
