@@ -2,16 +2,104 @@
 
 #include <pthread.h>
 
+#include "changestream/registrations.hpp"
+#include "changestream/subscription_index.hpp"
+#include "core/thread_runner.hpp"
+
 namespace mayfly {
 namespace {
 
 // Watchers wait for the mutex while this many are routed.
 constexpr LogIndex kEntriesPerRound = 64;
+// No namespace reads like this.
+constexpr std::string_view kEveryEntry = "*";
 
 }  // namespace
 
+// Which subscriptions an entry concerns.
+class Dispatcher::Routes {
+ public:
+  using Visit = SubscriptionIndex::Visit;
+
+  void add(Subscription& subscription) { byScope_[subscription.scope_].add(subscription, subscription.interest_); }
+
+  void remove(Subscription& subscription) {
+    const auto index = byScope_.find(subscription.scope_);
+    index->second.remove(subscription);
+    if (index->second.empty()) byScope_.erase(index);
+  }
+
+  void forEach(const Visit& visit) const {
+    for (const auto& [scope, index] : byScope_) index.forEach(visit);
+  }
+
+  void readRegistrations(const Snapshot& snapshot) {
+    const Collection* current = snapshot.find(kRegistrations);
+    if (current == registrations_.get()) return;
+    registrations_ = Ref<const Collection>::share(current);
+    messagesByLocks_.clear();
+    if (current == nullptr) return;
+    for (auto record = current->records().first(); record.valid(); record.next())
+      messagesByLocks_.emplace(textOf(record.value()["lockCollection"]), textOf(record.value()["_id"]));
+  }
+
+  void forEachConcerned(const LogEntry& entry, Operation& operation, const Visit& visit) const {
+    if (const SubscriptionIndex* index = find(kEveryEntry)) index->forEach(visit);
+    for (const Change& change : entry.changes) {
+      if (change.kind == ChangeKind::Delete) forEachAwaitingLock(change.ns(), visit);
+      if (change.isRecordChange() && !change.ns().isSystem()) {
+        forEachInterested(change, operation, visit);
+        continue;
+      }
+      // These are rare, and can end a stream whatever its filter.
+      const auto visitAll = [&](const SubscriptionIndex& index) { index.forEach(visit); };
+      forEachScopeOf(change.schema->ns, visitAll);
+      if (change.kind == ChangeKind::Rename) forEachScopeOf(change.ns(), visitAll);
+    }
+  }
+
+ private:
+  const SubscriptionIndex* find(std::string_view scope) const {
+    const auto found = byScope_.find(scope);
+    return found != byScope_.end() ? &found->second : nullptr;
+  }
+
+  template <typename Use>
+  void forEachScopeOf(const Namespace& ns, const Use& use) const {
+    const std::string_view text = ns.text();
+    for (const size_t length : {text.size(), ns.database().size() + 1, size_t{0}}) {
+      if (const SubscriptionIndex* index = find(text.substr(0, length))) use(*index);
+    }
+  }
+
+  void forEachInterested(const Change& change, Operation& operation, const Visit& visit) const {
+    try {
+      EventKeys event(change, operation);
+      forEachScopeOf(change.ns(), [&](const SubscriptionIndex& index) { index.forEachInterested(event, visit); });
+    } catch (const Error&) {
+      // The event is too large to describe. Each stream has to meet that error itself.
+      forEachScopeOf(change.ns(), [&](const SubscriptionIndex& index) { index.forEach(visit); });
+    }
+  }
+
+  void forEachAwaitingLock(const Namespace& locks, const Visit& visit) const {
+    for (auto [link, end] = messagesByLocks_.equal_range(locks.text()); link != end; ++link) {
+      if (const SubscriptionIndex* index = find(link->second)) index->forEachWantingLockEvents(visit);
+    }
+  }
+
+  // "db.collection", "db.", "" or kEveryEntry.
+  std::map<std::string, SubscriptionIndex, std::less<>> byScope_;
+  Ref<const Collection> registrations_;
+  // Views of `registrations_`.
+  std::unordered_multimap<std::string_view, std::string_view> messagesByLocks_;
+};
+
 Dispatcher::Dispatcher(Engine& engine)
-    : engine_(engine), position_(engine.committed()->position), thread_([this] { run(); }) {
+    : engine_(engine),
+      routes_(std::make_unique<Routes>()),
+      position_(engine.committed()->position),
+      thread_([this] { run(); }) {
   engine_.setListener(this);
 }
 
@@ -34,71 +122,67 @@ void Dispatcher::onCommit() {
 
 void Dispatcher::run() {
   pthread_setname_np(pthread_self(), "dispatcher");
+  // Its ticks never suspend, so they are safe under the mutex.
+  ThreadRunner runner;
+  Operation operation(runner);
   while (!stopping_) {
     {
       std::unique_lock lock(sleepMutex_);
       wakeUp_.wait(lock, [&] { return signalled_.exchange(false); });
     }
-    advance();
+    advance(operation);
   }
 }
 
-void Dispatcher::advance() {
-  const LogPosition target = engine_.committed()->position;
+void Dispatcher::advance(Operation& operation) {
+  LogPosition target;
+  {
+    const auto committed = engine_.committed();
+    target = committed->position;
+    routes_->readRegistrations(*committed);
+  }
   while (true) {
     std::optional<LogEntries> entries;
     const std::lock_guard lock(mutex_);
     if (position_.index >= target.index) return;
     entries = engine_.log().read(position_.index + 1, std::min(target.index, position_.index + kEntriesPerRound));
-    if (!entries) {
-      // Writers have outrun this thread by the whole history, so every stream may have missed something.
-      for (const auto& [scope, group] : subscriptions_) {
-        for (Subscription* subscription : group) subscription->mark(position_.index + 1, target.index);
-      }
+    if (!entries || entries->empty()) {
+      // History has passed this thread, or a resync has replaced it, so every stream may have missed something.
+      routes_->forEach([&](Subscription& subscription) { subscription.mark(position_.index + 1, target.index); });
       position_ = target;
       return;
     }
     for (const auto& entry : *entries) {
-      const Schema* routed = nullptr;
-      for (const Change& change : entry->changes) {
-        if (std::exchange(routed, change.schema.get()) == change.schema.get()) continue;
-        route(change.schema->ns, entry->position.index);
-        if (change.kind == ChangeKind::Rename) route(change.ns(), entry->position.index);
-      }
+      const LogIndex index = entry->position.index;
+      routes_->forEachConcerned(*entry, operation,
+                                [&](Subscription& subscription) { subscription.mark(index, index); });
       position_ = entry->position;
     }
   }
 }
 
-void Dispatcher::route(const Namespace& ns, LogIndex index) {
-  const auto markScope = [&](const std::string& scope) {
-    const auto group = subscriptions_.find(scope);
-    if (group == subscriptions_.end()) return;
-    for (Subscription* subscription : group->second) subscription->mark(index, index);
-  };
-  markScope(ns.text());
-  markScope(Namespace(ns.database(), "").text());
-  markScope("");
+Subscription::Subscription(Dispatcher& dispatcher, const Namespace& scope, Interest interest)
+    : dispatcher_(dispatcher), scope_(scope.text()), interest_(std::move(interest)) {
+  enter();
 }
 
-Subscription::Subscription(Dispatcher& dispatcher, const Namespace& scope)
-    : dispatcher_(dispatcher), scope_(scope.text()) {
+Subscription::Subscription(Dispatcher& dispatcher) : dispatcher_(dispatcher), scope_(kEveryEntry) { enter(); }
+
+void Subscription::enter() {
   const std::lock_guard lock(dispatcher_.mutex_);
   // The count rises first: any commit that the new position misses then wakes the thread.
   if (dispatcher_.watchers_++ == 0) dispatcher_.position_ = dispatcher_.engine_.committed()->position;
-  dispatcher_.subscriptions_[scope_].insert(this);
+  dispatcher_.routes_->add(*this);
 }
 
 Subscription::~Subscription() {
   const std::lock_guard lock(dispatcher_.mutex_);
-  const auto group = dispatcher_.subscriptions_.find(scope_);
-  group->second.erase(this);
-  if (group->second.empty()) dispatcher_.subscriptions_.erase(group);
+  dispatcher_.routes_->remove(*this);
   --dispatcher_.watchers_;
 }
 
 void Subscription::mark(LogIndex first, LogIndex last) {
-  last_ = last;
+  if (std::exchange(last_, last) != last) dispatcher_.routed_.fetch_add(1, std::memory_order_relaxed);
   if (first_.load() != 0) return;
   first_ = first;
   waiting_.wakeAll();

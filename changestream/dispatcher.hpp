@@ -2,7 +2,8 @@
 // part of the log may concern it.
 //
 // Invariants:
-// - It only routes. Building and filtering events is the watcher's own work, so a slow watcher delays nobody.
+// - It only routes, by namespace and by interest. Building and filtering events is the watcher's own work, so a slow
+//   watcher delays nobody.
 // - A subscription is two log indexes, not a queue. One with nothing pending is at the dispatcher's position, so a
 //   quiet stream never falls out of history.
 //
@@ -13,9 +14,8 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
-#include <unordered_map>
-#include <unordered_set>
 
+#include "changestream/interest.hpp"
 #include "core/wait_list.hpp"
 #include "storage/engine.hpp"
 
@@ -30,19 +30,22 @@ class Dispatcher final : private CommitListener {
   Dispatcher& operator=(const Dispatcher&) = delete;
   ~Dispatcher();
 
+  // How often a subscription has been told of an entry.
+  int64_t routedCount() const { return routed_.load(); }
+
  private:
   friend Subscription;
+  class Routes;
 
   void onCommit() override;
   void run();
-  void advance();
-  void route(const Namespace& ns, LogIndex index);
+  void advance(Operation& operation);
 
   Engine& engine_;
   std::mutex mutex_;
-  // By scope: "db.collection", "db." or "".
-  std::unordered_map<std::string, std::unordered_set<Subscription*>> subscriptions_;
+  std::unique_ptr<Routes> routes_;
   LogPosition position_;
+  std::atomic<int64_t> routed_{0};
 
   // While nobody watches, commits do not pay for waking the thread.
   std::atomic<size_t> watchers_{0};
@@ -56,7 +59,10 @@ class Dispatcher final : private CommitListener {
 // Belongs to one operation at a time.
 class Subscription {
  public:
-  Subscription(Dispatcher& dispatcher, const Namespace& scope);
+  // `scope` is a collection, a database, or empty for the deployment.
+  Subscription(Dispatcher& dispatcher, const Namespace& scope, Interest interest = {});
+  // To every entry, whatever it changes.
+  explicit Subscription(Dispatcher& dispatcher);
   Subscription(const Subscription&) = delete;
   Subscription& operator=(const Subscription&) = delete;
   ~Subscription();
@@ -72,14 +78,18 @@ class Subscription {
   Route take();
   // Until there is something to take. False if `until` came first.
   bool await(Operation& operation, Instant until);
+  // From any thread: what take() would give as `first`.
+  LogIndex firstPending() const { return first_.load(); }
 
  private:
   friend Dispatcher;
 
+  void enter();
   void mark(LogIndex first, LogIndex last);
 
   Dispatcher& dispatcher_;
-  std::string scope_;
+  const std::string scope_;
+  const Interest interest_;
   // Both change under the dispatcher's mutex.
   std::atomic<LogIndex> first_{0};
   LogIndex last_ = 0;

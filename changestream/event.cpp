@@ -1,26 +1,12 @@
 #include "changestream/event.hpp"
 
+#include "changestream/interest.hpp"
+#include "changestream/registrations.hpp"
 #include "query/update/description.hpp"
 #include "storage/engine.hpp"
 
 namespace mayfly {
 namespace {
-
-std::string_view operationType(const Change& change) {
-  switch (change.kind) {
-    case ChangeKind::Insert: return "insert";
-    case ChangeKind::Update: return change.detail ? "update" : "replace";
-    case ChangeKind::Delete: return "delete";
-    case ChangeKind::Create: return "create";
-    case ChangeKind::Drop: return "drop";
-    case ChangeKind::Rename: return "rename";
-    case ChangeKind::CreateIndexes: return "createIndexes";
-    case ChangeKind::DropIndexes: return "dropIndexes";
-    case ChangeKind::Modify: return "modify";
-    case ChangeKind::DropDatabase: break;
-  }
-  return "dropDatabase";
-}
 
 void addNamespace(Builder& out, std::string_view name, const Namespace& ns) {
   out.addObject(name, {{"db", ns.database()}, {"coll", ns.collection().empty() ? Value() : Value(ns.collection())}});
@@ -52,10 +38,12 @@ void addRecordFields(const Change& change, const StreamOptions& options, const E
   } else if (options.fullDocument != ImageMode::Off) {
     out.add("fullDocument", imageOrNull(change, change.after, options.fullDocument, "post-image"));
   }
-  addNamespace(out, "ns", change.ns());
-  out.addObject("documentKey", {{"_id", (change.after ? change.after : change.before)["_id"]}});
-  if (change.detail)
-    out.addObject("updateDescription", [&] { describeUpdate(change.detail.view(), options.expandedEvents, out); });
+  addRecordIdentity(change, out);
+  if (!options.rawUpdates) {
+    addUpdateDescription(change, options.expandedEvents, out);
+  } else if (change.detail) {
+    out.addObject("rawUpdateDescription", {{"$v", 2}, {"diff", change.detail.view()}});
+  }
   if (change.before && options.beforeChange != ImageMode::Off) {
     out.add("fullDocumentBeforeChange", imageOrNull(change, change.before, options.beforeChange, "pre-image"));
   }
@@ -66,18 +54,116 @@ void addSession(const SessionRecord& record, Builder& out) {
   out.addObject("lsid", {{"id", record.session}, {"uid", kAnonymousUserDigest}});
 }
 
+bool definesView(const Change& change) { return change.isRecordChange() && change.ns().collection() == "system.views"; }
+
+std::string_view viewOperationType(const Change& change) {
+  if (!change.after) return "drop";
+  return change.before ? "modify" : "create";
+}
+
+void addViewFields(const Change& change, Builder& out) {
+  const std::string_view name = textOf((change.after ? change.after : change.before)["_id"]);
+  addNamespace(out, "ns", {change.ns().database(), name.substr(name.find('.') + 1)});
+  if (!change.after) return;
+  out.addObject("operationDescription", [&] {
+    for (const auto& [field, value] : change.after.view()) {
+      if (field != "_id") out.add(field, value);
+    }
+  });
+  if (!change.before) out.add("nsType", "view");
+}
+
+// mongod logs indexes one by one, except those that it builds together over an existing collection.
+bool hasEventPerIndex(const LogEntry& entry, uint32_t operation) {
+  const ChangeKind kind = entry.changes[operation].kind;
+  return kind == ChangeKind::DropIndexes || (kind == ChangeKind::CreateIndexes && operation > 0 &&
+                                             entry.changes[operation - 1].kind == ChangeKind::Create);
+}
+
+void addCatalogFields(const LogEntry& entry, const ResumeToken& token, bool expanded, Builder& out) {
+  const Change& change = entry.changes[token.operation];
+  addNamespace(out, "ns", change.ns());
+  if (!expanded) return;
+  if (hasEventPerIndex(entry, token.operation)) {
+    out.addObject("operationDescription",
+                  [&] { out.addArray("indexes", [&] { out.push(changedIndexes(change).at(token.part)); }); });
+  } else {
+    out.add("operationDescription", change.detail.value());
+  }
+  if (change.kind == ChangeKind::Create) out.add("nsType", "collection");
+  if (change.kind == ChangeKind::Modify)
+    out.addObject("stateBeforeChange", [&] { addFormerOptions(change, "collectionOptions", "indexOptions", out); });
+}
+
+void addLockRelease(const LogEntry& entry, const Change& change, const StreamOptions& options, Builder& out) {
+  out.add({{"operationType", kLockReleased}, {"clusterTime", entry.position.timestamp}, {"wallTime", entry.wallTime}});
+  addNamespace(out, "ns", options.scope);
+  out.add("lockCollection", change.ns().collection());
+  out.addObject("documentKey", {{"_id", change.before["_id"]}});
+}
+
 }  // namespace
 
-bool raisesEvent(const LogEntry& entry, uint32_t operation, const StreamOptions& options) {
-  const Change& change = entry.changes[operation];
+std::string_view operationType(const Change& change) {
   switch (change.kind) {
-    case ChangeKind::Rename: return options.covers(change.ns()) || options.covers(change.schema->ns);
-    case ChangeKind::Drop:
-      // A rename's own event tells of the target that it replaces.
-      return options.covers(change.ns()) && entry.changes.back().kind != ChangeKind::Rename;
-    default:
-      return options.covers(change.ns()) &&
-             (change.isRecordChange() || change.kind == ChangeKind::DropDatabase || options.expandedEvents);
+    case ChangeKind::Insert: return "insert";
+    case ChangeKind::Update: return change.detail ? "update" : "replace";
+    case ChangeKind::Delete: return "delete";
+    case ChangeKind::Create: return "create";
+    case ChangeKind::Drop: return "drop";
+    case ChangeKind::Rename: return "rename";
+    case ChangeKind::CreateIndexes: return "createIndexes";
+    case ChangeKind::DropIndexes: return "dropIndexes";
+    case ChangeKind::Modify: return "modify";
+    case ChangeKind::DropDatabase: break;
+  }
+  return "dropDatabase";
+}
+
+void addRecordIdentity(const Change& change, Builder& out) {
+  addNamespace(out, "ns", change.ns());
+  out.addObject("documentKey", {{"_id", (change.after ? change.after : change.before)["_id"]}});
+}
+
+void addUpdateDescription(const Change& change, bool expanded, Builder& out) {
+  if (change.detail) out.addObject("updateDescription", [&] { describeUpdate(change.detail.view(), expanded, out); });
+}
+
+void addFormerOptions(const Change& change, std::string_view ofCollection, std::string_view ofIndex, Builder& out) {
+  const Schema& former = *change.formerSchema;
+  out.addObject(ofCollection, [&] {
+    out.add("uuid", former.uuid);
+    out.addAll(former.options.view());
+  });
+  const Value index = change.detail["index"];
+  const auto at = index.isObject() ? former.findIndex(textOf(index.asDocument()["name"])) : std::nullopt;
+  if (!at) return;
+  const Document& spec = former.indexes[*at]->spec;
+  out.addObject(ofIndex, [&] {
+    if (index.asDocument().has("expireAfterSeconds")) out.add("expireAfterSeconds", spec["expireAfterSeconds"]);
+    for (const std::string_view flag : {"hidden", "prepareUnique"}) {
+      if (index.asDocument().has(flag)) out.add(flag, spec[flag].isTruthy());
+    }
+  });
+}
+
+ArrayView changedIndexes(const Change& change) { return change.detail["indexes"].asArray(); }
+
+size_t countEvents(const LogEntry& entry, uint32_t operation, const StreamOptions& options) {
+  const Change& change = entry.changes[operation];
+  if (definesView(change)) return options.expandedEvents && options.coversDatabaseOf(change.ns()) ? 1 : 0;
+  if (change.kind == ChangeKind::Rename && options.covers(change.schema->ns)) return 1;
+  if (!options.covers(change.ns())) return 0;
+  switch (change.kind) {
+    // A rename's own event tells of the target that it replaces.
+    case ChangeKind::Drop: return entry.changes.back().kind == ChangeKind::Rename ? 0 : 1;
+    case ChangeKind::Create:
+    case ChangeKind::CreateIndexes:
+    case ChangeKind::DropIndexes:
+    case ChangeKind::Modify:
+      if (!options.expandedEvents) return 0;
+      return hasEventPerIndex(entry, operation) ? changedIndexes(change).count() : 1;
+    default: return 1;
   }
 }
 
@@ -90,19 +176,20 @@ void buildEvent(const LogEntry& entry, const ResumeToken& token, const StreamOpt
                 Builder& out) {
   const Change& change = entry.changes[token.operation];
   if (change.kind == ChangeKind::Rename && !token.isInvalidate) addNamespace(out, "to", change.schema->ns);
-  out.addObject("_id", {{"_data", token.text()}});
   if (entry.session && entry.session->isTransaction) addSession(*entry.session, out);
-  out.add({{"operationType", token.isInvalidate ? "invalidate" : operationType(change)},
-           {"clusterTime", entry.position.timestamp}});
-  if (options.expandedEvents && !token.isInvalidate && change.kind != ChangeKind::DropDatabase)
+  out.addObject("_id", {{"_data", token.text()}});
+  if (token.isLockRelease) return addLockRelease(entry, change, options, out);
+
+  const bool isView = definesView(change);
+  const std::string_view type = isView ? viewOperationType(change) : operationType(change);
+  out.add({{"operationType", token.isInvalidate ? "invalidate" : type}, {"clusterTime", entry.position.timestamp}});
+  if (options.expandedEvents && !token.isInvalidate && !isView && change.kind != ChangeKind::DropDatabase)
     out.add("collectionUUID", change.schema->uuid);
   out.add("wallTime", entry.wallTime);
   if (token.isInvalidate) return;
-  if (change.isRecordChange()) return addRecordFields(change, options, engine, out);
-
-  addNamespace(out, "ns", change.ns());
-  if (options.expandedEvents) out.add("operationDescription", change.detail.value());
-  if (change.kind == ChangeKind::Create) out.add("nsType", "collection");
+  if (isView) return addViewFields(change, out);
+  change.isRecordChange() ? addRecordFields(change, options, engine, out)
+                          : addCatalogFields(entry, token, options.expandedEvents, out);
 }
 
 }  // namespace mayfly

@@ -8,12 +8,24 @@ namespace mayfly {
 
 class Engine;
 
-bool raisesEvent(const LogEntry& entry, uint32_t operation, const StreamOptions& options);
+// How many events a change raises in a stream, apart from `invalidate`.
+size_t countEvents(const LogEntry& entry, uint32_t operation, const StreamOptions& options);
 // Whether the change ends a stream that sees its event.
 bool invalidates(const Change& change, const StreamOptions& options);
 
-// `token` names the operation in `entry`. `engine` serves `updateLookup`.
+// `token` names the event in `entry`. `engine` serves `updateLookup`.
 void buildEvent(const LogEntry& entry, const ResumeToken& token, const StreamOptions& options, const Engine& engine,
                 Builder& out);
+
+// Parts of events, which routing and the oplog need too.
+std::string_view operationType(const Change& change);
+// `ns` and `documentKey`.
+void addRecordIdentity(const Change& change, Builder& out);
+// Nothing unless it is an update by operators or by a pipeline.
+void addUpdateDescription(const Change& change, bool expanded, Builder& out);
+// Of a Modify: the options as they were, under these two names.
+void addFormerOptions(const Change& change, std::string_view ofCollection, std::string_view ofIndex, Builder& out);
+// The specs of the indexes that a change creates or drops.
+ArrayView changedIndexes(const Change& change);
 
 }  // namespace mayfly

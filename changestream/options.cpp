@@ -44,14 +44,15 @@ StreamOptions::StreamOptions(Value stage, const Namespace& ns) {
                  {"startAtOperationTime", startAt},
                  Argument("allChangesForCluster", wholeDeployment).notNull(),
                  Argument("showExpandedEvents", expandedEvents).notNull(),
-                 Argument::unsupported("showSystemEvents"),
-                 Argument::unsupported("showRawUpdateDescription"),
-                 Argument::unsupported("showMigrationEvents")});
+                 Argument("showSystemEvents", systemEvents).notNull(),
+                 Argument("showRawUpdateDescription", rawUpdates).notNull(),
+                 // Without sharding there are no migrations to show.
+                 Argument::ignored<bool>("showMigrationEvents").notNull()});
   fullDocument = parseImageMode("fullDocument", full, "default");
   beforeChange = parseImageMode("fullDocumentBeforeChange", before, "off");
   if (resumeAfter) after = ResumeToken::parse(*resumeAfter);
   if (after && after->isInvalidate)
-    fail(ErrorCode{260},
+    fail(ErrorCode::InvalidResumeToken,
          "Attempting to resume a change stream using 'resumeAfter' is not allowed from an invalidate notification.");
   if (startAfter) after = ResumeToken::parse(*startAfter);
   if (resumeAfter && startAfter)
@@ -63,7 +64,12 @@ StreamOptions::StreamOptions(Value stage, const Namespace& ns) {
 
 bool StreamOptions::covers(const Namespace& ns) const {
   if (watchesCollection()) return ns == scope;
-  return !ns.isSystem() && (scope.text().empty() ? !ns.isInInternalDatabase() : ns.database() == scope.database());
+  return coversDatabaseOf(ns) && (!ns.isSystem() || (systemEvents && ns.collection() == "system.js"));
+}
+
+bool StreamOptions::coversDatabaseOf(const Namespace& ns) const {
+  if (watchesCollection()) return false;
+  return scope.text().empty() ? !ns.isInInternalDatabase() : ns.database() == scope.database();
 }
 
 }  // namespace mayfly

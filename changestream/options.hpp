@@ -16,12 +16,15 @@ struct StreamOptions {
   bool watchesCollection() const { return !scope.collection().empty(); }
   // Whether changes to `ns` are within the stream's scope.
   bool covers(const Namespace& ns) const;
+  bool coversDatabaseOf(const Namespace& ns) const;
 
   // A collection, a database, or empty for the whole deployment.
   Namespace scope;
   ImageMode fullDocument = ImageMode::Off;
   ImageMode beforeChange = ImageMode::Off;
   bool expandedEvents = false;
+  bool systemEvents = false;
+  bool rawUpdates = false;
   std::optional<ResumeToken> after;
   std::optional<Timestamp> startAt;
 };

@@ -1,5 +1,6 @@
 // A place in the history, just after an event or after a whole entry. A plain value.
-// Its text sorts by (timestamp, term, index, operation), and is valid only if that very entry is in this history.
+// Its text sorts by (timestamp, term, index, operation, part, fragment) and ends with the version of its format.
+// It is valid only if that very entry is in this history.
 #pragma once
 
 #include <limits>
@@ -11,6 +12,7 @@ namespace mayfly {
 
 struct ResumeToken {
   static constexpr uint32_t kAfterEntry = std::numeric_limits<uint32_t>::max();
+  static constexpr uint16_t kWholeEvent = std::numeric_limits<uint16_t>::max();
 
   // From {_data: "..."}. A token of another server's format is ChangeStreamHistoryLost.
   static ResumeToken parse(DocView token);
@@ -18,8 +20,14 @@ struct ResumeToken {
 
   LogPosition position;
   uint32_t operation = kAfterEntry;
-  // The `invalidate` that follows that operation's own event.
+  // Which of the operation's events: dropping several indexes has one for each, and an `invalidate` comes last.
+  uint8_t part = 0;
   bool isInvalidate = false;
+  bool isLockRelease = false;
+  // Of a split event, from 0.
+  uint16_t fragment = kWholeEvent;
+
+  bool operator==(const ResumeToken&) const = default;
 };
 
 [[noreturn]] void failHistoryLost();

@@ -12,8 +12,8 @@ namespace {
 struct Setting {
   std::string_view flag;
   std::string_view variable;
-  std::variant<bool Settings::*, uint16_t Settings::*, uint32_t Settings::*, std::string Settings::*,
-               std::vector<std::string> Settings::*>
+  std::variant<bool Settings::*, uint16_t Settings::*, uint32_t Settings::*, int32_t Settings::*, int64_t Settings::*,
+               std::string Settings::*, std::vector<std::string> Settings::*>
       member;
   std::string_view help;
 };
@@ -27,6 +27,14 @@ constexpr Setting kSettings[] = {
      "Present as a standalone server, for remapped container ports"},
     {"oplogSize", "MAYFLY_OPLOG_SIZE", &Settings::oplogSizeMegabytes,
      "Megabytes of history for change streams and snapshot reads"},
+    {"max-memory", "MAYFLY_MAX_MEMORY", &Settings::maxMemoryBytes,
+     "Memory limit, such as 256MB or 4GB; by default half of what the machine or cgroup has"},
+    {"memory-warn", "MAYFLY_MEMORY_WARN", &Settings::memoryWarnPercent,
+     "Percentage of the limit at which history shrinks and a warning is logged"},
+    {"memory-reject", "MAYFLY_MEMORY_REJECT", &Settings::memoryRejectPercent,
+     "Percentage of the limit at which writes that add data are refused"},
+    {"memory-exempt", "MAYFLY_MEMORY_EXEMPT", &Settings::memoryExempt,
+     "Collections (db.name) or databases whose small writes pass when memory is short, separated by commas"},
     {"maxConns", "MAYFLY_MAX_CONNS", &Settings::maxConnections, "Most connections open at once"},
     {"setParameter", "MAYFLY_SET_PARAMETER", &Settings::parameters,
      "Set a server parameter, as name=value; may be repeated"},
@@ -51,6 +59,15 @@ std::string withTableSpelling(const std::string& argument) {
   return argument;
 }
 
+// Returns what is wrong, if anything.
+std::string toBytes(std::string& size) {
+  const auto bytes = parseByteSize(size);
+  if (!bytes || *bytes < kLeastMemoryLimit)
+    return fmt::format("'{}' is not a size of 1MB or more, such as 256MB", size);
+  size = std::to_string(*bytes);
+  return "";
+}
+
 void declare(CLI::App& app, const Setting& setting, Settings& settings) {
   const std::string flag = fmt::format("--{}", setting.flag);
   const std::string help(setting.help);
@@ -61,6 +78,10 @@ void declare(CLI::App& app, const Setting& setting, Settings& settings) {
       return app.add_option(flag, settings.*member, help)
           ->capture_default_str()
           ->check(CLI::Range(1, 1 << 30).description(""));
+    } else if constexpr (std::is_same_v<T, int32_t>) {
+      return app.add_option(flag, settings.*member, help)->capture_default_str()->check(CLI::Range(1, 100));
+    } else if constexpr (std::is_same_v<T, int64_t>) {
+      return app.add_option(flag, settings.*member, help)->type_name("SIZE")->transform(CLI::Validator(toBytes, ""));
     } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
       return app.add_option(flag, settings.*member, help)->allow_extra_args(false);
     } else {

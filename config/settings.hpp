@@ -6,6 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "config/memory_limit.hpp"
+
 namespace mayfly {
 
 struct Settings {
@@ -15,6 +17,10 @@ struct Settings {
   std::string replSet;
   bool standalone = false;
   uint32_t oplogSizeMegabytes = 128;
+  int64_t maxMemoryBytes = defaultMemoryLimit();
+  int32_t memoryWarnPercent = 75;
+  int32_t memoryRejectPercent = 90;
+  std::vector<std::string> memoryExempt;
   uint32_t maxConnections = 20'000;
   // Each "name=value".
   std::vector<std::string> parameters;

@@ -5,8 +5,10 @@
 
 #include "server/server.hpp"
 
-// Read by jemalloc: hand freed pages back to the system even while the server is idle.
-extern "C" const char* const malloc_conf = "background_thread:true";  // NOLINT(readability-identifier-naming)
+// Read by jemalloc: hand freed pages back to the system even while the server is idle, and add no page of padding to
+// each large document.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" const char* const malloc_conf = "background_thread:true,cache_oblivious:false";
 
 namespace {
 

@@ -9,6 +9,7 @@
 #include "changestream/dispatcher.hpp"
 #include "server/broker/broker.hpp"
 #include "server/log.hpp"
+#include "server/memory/budget.hpp"
 #include "server/state/clients.hpp"
 #include "server/state/cursors.hpp"
 #include "server/state/fail_points.hpp"
@@ -43,6 +44,8 @@ struct Node {
     Topology::Options topology;
     size_t maxConnections = 0;
     std::vector<std::string> commandLine;
+    // Collections and databases whose small writes pass when memory is short.
+    std::vector<std::string> memoryExempt;
   };
 
   Node(Options given, const Log& serverLog) : options(std::move(given)), log(serverLog) {}
@@ -57,7 +60,8 @@ struct Node {
   Engine engine{options.storage};
   PastSnapshots pastSnapshots{engine};
   Dispatcher dispatcher{engine};
-  Broker broker{engine, dispatcher};
+  MemoryBudget memory{parameters};
+  Broker broker{engine};
   Profiler profiler;
   Cursors cursors;
   Sessions sessions{engine, cursors, parameters};

@@ -3,7 +3,9 @@
 #include <sstream>
 
 #include "config/version.hpp"
+#include "server/commands/admission.hpp"
 #include "server/housekeeper.hpp"
+#include "server/memory/monitor.hpp"
 #include "server/net/network.hpp"
 #include "server/node.hpp"
 
@@ -29,10 +31,15 @@ Server::Server(const Settings& settings, const Log& log)
   Node::Options options{.storage = {size_t{settings.oplogSizeMegabytes} << 20},
                         .topology = {settings.replSet, settings.standalone, network_->port()},
                         .maxConnections = settings.maxConnections,
-                        .commandLine = settings.commandLine};
+                        .commandLine = settings.commandLine,
+                        .memoryExempt = parseExemptions(settings.memoryExempt)};
   node_ = std::make_unique<Node>(std::move(options), log);
+  node_->parameters.maxMemory = settings.maxMemoryBytes;
+  node_->parameters.memoryWarn = settings.memoryWarnPercent;
+  node_->parameters.memoryReject = settings.memoryRejectPercent;
   for (const std::string& assignment : settings.parameters) node_->parameters.setFromText(assignment);
   housekeeper_ = std::make_unique<Housekeeper>(*node_);
+  memoryMonitor_ = std::make_unique<MemoryMonitor>(*node_);
   network_->serve(*node_);
 
   log.info(fmt::format("Mayfly {} answers as MongoDB {} does, and keeps its data in memory only", mayflyVersion(),

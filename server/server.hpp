@@ -9,6 +9,7 @@
 namespace mayfly {
 
 class Housekeeper;
+class MemoryMonitor;
 class Network;
 struct Node;
 
@@ -23,6 +24,7 @@ class Server {
  private:
   std::unique_ptr<Node> node_;
   std::unique_ptr<Housekeeper> housekeeper_;
+  std::unique_ptr<MemoryMonitor> memoryMonitor_;
   std::unique_ptr<Network> network_;
 };
 

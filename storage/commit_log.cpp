@@ -32,6 +32,18 @@ std::optional<LogPosition> CommitLog::positionAt(Timestamp time) const {
   return later == entries_.begin() ? lastDropped_ : (*std::prev(later))->position;
 }
 
+void CommitLog::dropThrough(LogIndex index) {
+  // Freed after the mutex is released.
+  LogEntries evicted;
+  const std::lock_guard lock(mutex_);
+  while (lastDropped_.index < index && entries_.size() > 1) {
+    bytes_ -= entries_.front()->bytes;
+    lastDropped_ = entries_.front()->position;
+    evicted.push_back(std::move(entries_.front()));
+    entries_.pop_front();
+  }
+}
+
 CommitLog::Window CommitLog::window() const {
   const std::lock_guard lock(mutex_);
   return {entries_.front()->position, entries_.back()->position, bytes_, maxBytes_};

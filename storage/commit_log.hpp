@@ -33,6 +33,8 @@ class CommitLog {
     size_t maxBytes = 0;
   };
   Window window() const;
+  // From any thread. Drops committed entries before their time, to free memory.
+  void dropThrough(LogIndex index);
 
  private:
   const size_t maxBytes_;

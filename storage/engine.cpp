@@ -86,6 +86,8 @@ void Commit::publish() {
   Engine& owner = engine();
   draft_->wallTime = entry_->wallTime = wallClockNow();
   ++draft_->position.index;
+  // The oplog gives each change a time of its own, of which the entry's is the last.
+  for (size_t change = 1; change < entry_->changes.size(); ++change) owner.clock_.tick(entry_->wallTime);
   draft_->position.timestamp = owner.clock_.tick(entry_->wallTime);
   entry_->position = draft_->position;
   entry_->bytes = historyBytes(*entry_);

@@ -39,6 +39,7 @@ class Engine {
   // The newest snapshot that a majority holds. This node is a set of one, so that is the latest.
   Ref<const Snapshot> committed() const { return latest(); }
   const CommitLog& log() const { return log_; }
+  void forgetHistoryThrough(LogIndex index) { log_.dropThrough(index); }
   ClusterClock& clock() { return clock_; }
   DroppedCollections& dropped() { return dropped_; }
   RecordId newRecordId() { return nextRecordId_.fetch_add(1, std::memory_order_relaxed); }

@@ -55,6 +55,7 @@ Ref<const Snapshot> LiveWorkspace::snapshot() { return engine_.latest(); }
 
 WriteOutcome LiveWorkspace::write(Operation& operation, const Ref<const Schema>& schema, std::span<RecordWrite> writes,
                                   std::span<const StatementResult> results) {
+  if (guard_ != nullptr) guard_->admit(writes);
   Commit commit(engine_, operation);
   WriteOutcome outcome;
   for (RecordWrite& write : writes) {

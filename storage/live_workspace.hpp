@@ -2,6 +2,7 @@
 // A write that meets a transaction's write waits for that transaction to end. Belongs to one operation.
 #pragma once
 
+#include "storage/growth_guard.hpp"
 #include "storage/workspace.hpp"
 
 namespace mayfly {
@@ -10,7 +11,7 @@ class Engine;
 
 class LiveWorkspace final : public Workspace {
  public:
-  explicit LiveWorkspace(Engine& engine) : engine_(engine) {}
+  explicit LiveWorkspace(Engine& engine, GrowthGuard* guard = nullptr) : engine_(engine), guard_(guard) {}
 
   // Statement results are recorded under this number from now on.
   void makeRetryable(const Uuid& session, int64_t txnNumber) {
@@ -26,6 +27,7 @@ class LiveWorkspace final : public Workspace {
 
  private:
   Engine& engine_;
+  GrowthGuard* guard_;
   Uuid session_;
   int64_t txnNumber_ = 0;
 };

@@ -58,6 +58,7 @@ WriteTarget CommandCall::writeTarget(Namespace target) {
 void CommandCall::prepare(QueryContext& context, const Collection* collection, std::optional<DocView> collation,
                           DocView let) const {
   context.collator = resolveCollation(collation, collection);
+  context.maxBlockingBytes = std::min(context.maxBlockingBytes, node.memory.sortBytes());
   context.clock = &node.engine.clock();
   if (context.clusterTime == Timestamp{}) context.clusterTime = node.engine.clock().now();
   if (!let.empty()) bindLetVariables(let, context);

@@ -24,7 +24,7 @@ struct CommandCall {
         request(invocation),
         body(invocation.body),
         reply(out),
-        live(server.engine) {}
+        live(server.engine, &server.memory) {}
 
   // Reads the command's own fields, and refuses any that neither they nor the envelope know.
   void read(std::initializer_list<Argument> arguments) const;
@@ -66,6 +66,8 @@ struct CommandCall {
   bool hadWriteError = false;
   bool readsChangeStream = false;
   bool hangsUp = false;
+  // Refused for lack of memory, before it had any effect.
+  bool isShed = false;
   // An array from a fail point, which replaces the labels that the error would have.
   Document injectedLabels;
   // The command whose reply follows unasked, in an exhaust stream.

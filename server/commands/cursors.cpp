@@ -46,6 +46,7 @@ bool addNextBatch(CommandCall& call, int64_t id, Cursor& cursor, std::optional<i
   std::optional<Instant> until;
   if (cursor.awaitsData) until = started.plusMillis(call.envelope.maxTimeMillis.value_or(kDefaultAwaitMillis));
 
+  cursor.mostBatchBytes = call.node.memory.batchBytes();
   bool staysOpen = false;
   call.reply.addObject("cursor", [&] {
     staysOpen = cursor.addBatch(call.reply, "nextBatch", batchSize, until);

@@ -1,5 +1,6 @@
 #include "server/commands/gate.hpp"
 
+#include "server/commands/admission.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/consumers.hpp"
 #include "server/commands/diagnostics.hpp"
@@ -147,6 +148,7 @@ void admitAndRun(CommandCall& call, bool& entered) {
     limitTime(call, call.operation.started().plusMillis(millis));
   }
   refusePausedConsumer(call);
+  const MemoryBudget::Reservation memory = admitToMemory(call);
   injectCommandFault(call);
   if (envelope.readConcern.afterClusterTime)
     call.node.engine.reach(call.operation, *envelope.readConcern.afterClusterTime);

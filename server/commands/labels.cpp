@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/commands/admission.hpp"
 #include "server/commands/call.hpp"
 
 namespace mayfly {
@@ -49,6 +50,7 @@ void addErrorLabels(CommandCall& call, ErrorCode code, DocView writeConcernError
     return;
   }
   if (call.command == nullptr) return;
+  if (call.isShed) return addOverloadLabels(call.reply);
   const bool endsTransaction = call.envelope.inTransaction() && call.command->has(kEndsTransaction);
   const Value concernCode = writeConcernError["code"];
   const bool mayRetry =

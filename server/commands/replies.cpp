@@ -21,6 +21,7 @@ std::optional<int64_t> readBatchSize(DocView cursorOptions) {
 void addFirstBatch(CommandCall& call, std::unique_ptr<Cursor> cursor, std::optional<int64_t> batchSize,
                    bool mayStayOpen) {
   Builder& reply = call.reply;
+  if (mayStayOpen) cursor->mostBatchBytes = call.node.memory.batchBytes();
   reply.addObject("cursor", [&] {
     const bool staysOpen = cursor->addBatch(reply, "firstBatch", batchSize, std::nullopt) && mayStayOpen;
     if (call.transaction() == nullptr) cursor->atClusterTime = call.atClusterTime;
@@ -29,6 +30,7 @@ void addFirstBatch(CommandCall& call, std::unique_ptr<Cursor> cursor, std::optio
     };
     if (!staysOpen) return addTrailer(0, cursor->ns, cursor->atClusterTime);
 
+    call.node.memory.require(cursor->command.size(), Urgency::Cursor);
     cursor->session = call.envelope.session;
     cursor->api = call.envelope.api;
     if (call.transaction() != nullptr) {

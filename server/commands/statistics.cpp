@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "config/version.hpp"
+#include "server/commands/admission.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/server_stages.hpp"
 
@@ -65,6 +66,8 @@ void serverStatus(CommandCall& call) {
                                  {"getmore", counters.getMores.get()},
                                  {"command", counters.commands.get()}});
   addMemory(reply);
+  addMemoryBudget(reply, call.node);
+  reply.addObject("changeStreams", {{"routedEntries", node.dispatcher.routedCount()}});
   addSessions(reply, node);
   if (!node.topology.isStandalone()) {
     reply.addObject("repl", {{"setName", node.topology.setName()},

@@ -1,7 +1,5 @@
 #include "server/state/cursor.hpp"
 
-#include "core/limits.hpp"
-
 namespace mayfly {
 namespace {
 
@@ -34,7 +32,7 @@ bool Cursor::addBatch(Builder& out, std::string_view name, std::optional<int64_t
     const size_t start = out.size();
     for (int64_t added = 0; added != count.value_or(-1); ++added) {
       Row row{heldBack.value_or(DocView())};
-      while (!heldBack && !results->next(row)) {
+      while ((added == 0 && results->isWithheld()) || (!heldBack && !results->next(row))) {
         ranDry = added > 0 || !until || !awaitMore(*results, *until);
         if (ranDry) return;
       }
@@ -45,7 +43,7 @@ bool Cursor::addBatch(Builder& out, std::string_view name, std::optional<int64_t
       }
       // A source keeps its last row alive until it is asked for the next.
       heldBack = row.document;
-      if (added > 0 && out.size() - start + bytes > kMaxDocumentBytes) return;
+      if (added > 0 && out.size() - start + bytes > mostBatchBytes) return;
       context.operation->tickBytes(bytes);
       out.push(row.document);
       heldBack.reset();

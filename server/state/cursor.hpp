@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/builder.hpp"
+#include "core/limits.hpp"
 #include "query/plan/plan.hpp"
 
 namespace mayfly {
@@ -21,6 +22,10 @@ class Results : public RowSource {
   virtual bool await(Instant /*until*/) { return false; }
   // Adds further fields to the reply's cursor. `heldBack` says that the last row did not fit into the batch.
   virtual void endBatch(Builder& /*out*/, bool /*heldBack*/) {}
+  // Whether it gives no row for now, not even one that was held back. Asked before a batch's first row.
+  virtual bool isWithheld() { return false; }
+  // From any thread: why the cursor is about to end.
+  virtual void noteEnd(std::string_view /*cause*/) {}
 };
 
 // Results that are all known beforehand.
@@ -72,6 +77,8 @@ struct Cursor {
   bool neverTimesOut = false;
   bool awaitsData = false;
   bool isChangeStream = false;
+  // A batch ends before it passes this, though never before its first row. Lower while memory is short.
+  size_t mostBatchBytes = kMaxDocumentBytes;
 
   QueryContext context;
   std::optional<Reader> reader;

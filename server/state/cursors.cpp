@@ -18,7 +18,7 @@ Cursors::Lease::~Lease() {
   const auto found = all_.entries_.find(id_);
   found->second.user = nullptr;
   found->second.lastUse = Instant::now();
-  if (!keep_ || found->second.killed) ended = all_.killEntry(found);
+  if (!keep_ || found->second.killed) ended = all_.killEntry(found, "failed");
 }
 
 int64_t Cursors::add(std::unique_ptr<Cursor> cursor, size_t most) {
@@ -34,7 +34,8 @@ int64_t Cursors::add(std::unique_ptr<Cursor> cursor, size_t most) {
   }
 }
 
-std::unique_ptr<Cursor> Cursors::killEntry(Entries::iterator entry) {
+std::unique_ptr<Cursor> Cursors::killEntry(Entries::iterator entry, std::string_view cause) {
+  entry->second.cursor->results->noteEnd(cause);
   if (entry->second.user == nullptr) return std::move(entries_.extract(entry).mapped().cursor);
   entry->second.killed = true;
   entry->second.user->kill(ErrorCode::CursorKilled);
@@ -46,28 +47,29 @@ bool Cursors::kill(int64_t id) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(id);
   if (found == entries_.end()) return false;
-  ended = killEntry(found);
+  ended = killEntry(found, "closed");
   return true;
 }
 
-size_t Cursors::killEntries(const std::function<bool(const Entry&)>& select) {
+size_t Cursors::killEntries(const std::function<bool(const Entry&)>& select, std::string_view cause) {
   std::vector<std::unique_ptr<Cursor>> ended;
   const std::lock_guard lock(mutex_);
   for (auto next = entries_.begin(); next != entries_.end();) {
     const auto entry = next++;
-    if (select(entry->second)) ended.push_back(killEntry(entry));
+    if (select(entry->second)) ended.push_back(killEntry(entry, cause));
   }
   return ended.size();
 }
 
 size_t Cursors::killIf(const std::function<bool(const Cursor&)>& select) {
-  return killEntries([&](const Entry& entry) { return select(*entry.cursor); });
+  return killEntries([&](const Entry& entry) { return select(*entry.cursor); }, "sessionEnded");
 }
 
 size_t Cursors::killIdleSince(Instant cutoff) {
-  return killEntries([&](const Entry& entry) {
+  const auto isIdle = [&](const Entry& entry) {
     return entry.user == nullptr && entry.lastUse < cutoff && !entry.cursor->neverTimesOut;
-  });
+  };
+  return killEntries(isIdle, "timedOut");
 }
 
 size_t Cursors::count() const {

@@ -51,8 +51,8 @@ class Cursors {
   };
   using Entries = std::unordered_map<int64_t, Entry>;
 
-  size_t killEntries(const std::function<bool(const Entry&)>& select);
-  std::unique_ptr<Cursor> killEntry(Entries::iterator entry);
+  size_t killEntries(const std::function<bool(const Entry&)>& select, std::string_view cause);
+  std::unique_ptr<Cursor> killEntry(Entries::iterator entry, std::string_view cause);
 
   mutable std::mutex mutex_;
   Entries entries_;

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <limits>
 
+#include "config/memory_limit.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -17,9 +18,12 @@ constexpr P::Row kRows[] = {
     {"enableTestCommands", &P::enableTestCommands, Type::Bool, 0, true},
     {"localLogicalSessionTimeoutMinutes", &P::localLogicalSessionTimeoutMinutes, Type::Int32, 0, true},
     {"maxCursors", &P::maxCursors, Type::Int32, 1},
+    {"maxMemory", &P::maxMemory, Type::Int64, kLeastMemoryLimit, false, kMostMemoryLimit},
     {"maxSessions", &P::maxSessions, Type::Int32, 1, true},
     // Transactions never wait for a lock, so this one has no effect. Test suites set it all the same.
     {"maxTransactionLockRequestTimeoutMillis", &P::maxTransactionLockRequestTimeoutMillis, Type::Int32, -1},
+    {"memoryReject", &P::memoryReject, Type::Int32, 1, false, 100},
+    {"memoryWarn", &P::memoryWarn, Type::Int32, 1, false, 100},
     {"requireApiVersion", &P::requireApiVersion, Type::Bool},
     {"transactionLifetimeLimitSeconds", &P::transactionLifetimeLimitSeconds, Type::Int32, 1},
     {"transactionSizeLimitBytes", &P::transactionSizeLimitBytes, Type::Int64, 1},
@@ -48,8 +52,11 @@ void Parameters::set(const Row& row, Value value) {
     this->*row.member = value.isTruthy() ? 1 : 0;
     return;
   }
+  if (row.member == &P::maxMemory && value.isString()) {
+    if (const auto bytes = parseByteSize(value.asString())) value = *bytes;
+  }
   const int64_t highest =
-      row.type == Type::Int32 ? std::numeric_limits<int32_t>::max() : std::numeric_limits<int64_t>::max();
+      row.type == Type::Int32 ? std::min<int64_t>(row.highest, std::numeric_limits<int32_t>::max()) : row.highest;
   if (!value.isNumber() || value.toInt64() < row.lowest || value.toInt64() > highest) {
     fail(ErrorCode::BadValue, "Invalid value for parameter {}: {}", row.name, describe(value));
   }

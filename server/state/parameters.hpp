@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <limits>
 #include <span>
 #include <string_view>
 
@@ -19,6 +20,7 @@ struct Parameters {
     Type type;
     int64_t lowest = 0;
     bool startupOnly = false;
+    int64_t highest = std::numeric_limits<int64_t>::max();
   };
   static std::span<const Row> table();
   // Null if there is none.
@@ -40,6 +42,10 @@ struct Parameters {
   Number localLogicalSessionTimeoutMinutes{30};
   Number maxSessions{1'000'000};
   Number ttlMonitorEnabled{1};
+  // In bytes, and two percentages of that. The settings give their first values.
+  Number maxMemory{int64_t{1} << 40};
+  Number memoryWarn{100};
+  Number memoryReject{100};
 };
 
 }  // namespace mayfly

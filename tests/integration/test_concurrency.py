@@ -135,3 +135,16 @@ def test_racing_upserts_make_one_document_and_lose_no_increment(db):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(upsert_each, range(4)))
     assert [document["n"] for document in db.c.find()] == [4] * 100
+
+
+def test_racing_upserts_for_a_lease_give_one_winner_and_11000_for_the_rest(db):
+    def contend(lease):
+        try:
+            db.c.find_one_and_update({"_id": lease, "held": False}, {"$set": {"held": True}}, upsert=True)
+        except OperationFailure as error:
+            return error.code
+        return 0
+
+    with ThreadPoolExecutor(8) as pool:
+        for lease in range(50):
+            assert sorted(pool.map(contend, [lease] * 8)) == [0, *[11000] * 7]

@@ -1,0 +1,25 @@
+// The gate's check of memory: which commands add data, and how far into the reserve each may go.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "server/memory/budget.hpp"
+
+namespace mayfly {
+
+class Builder;
+struct CommandCall;
+struct Node;
+
+// Throws ExceededMemoryLimit, before the command has any effect.
+MemoryBudget::Reservation admitToMemory(CommandCall& call);
+// The labels that make a driver wait and try again.
+void addOverloadLabels(Builder& reply);
+// The `memoryBudget` of `serverStatus`.
+void addMemoryBudget(Builder& out, Node& node);
+
+// From the values of --memory-exempt. Throws for a name that is neither a collection's nor a database's.
+std::vector<std::string> parseExemptions(const std::vector<std::string>& lists);
+
+}  // namespace mayfly

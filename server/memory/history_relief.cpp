@@ -1,0 +1,66 @@
+#include "server/memory/history_relief.hpp"
+
+#include <algorithm>
+
+#include "storage/engine.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr LogIndex kEntriesPerRead = 256;
+// For a consumer that is reconnecting, and so has no stream to show its position.
+constexpr int64_t kAlwaysKeptMillis = 2000;
+constexpr int64_t kKeptForStreamsMillis = 10'000;
+
+int64_t bytesHeldAlone(const LogEntry& entry, const Snapshot& data) {
+  size_t shared = 0;
+  for (const Change& change : entry.changes) {
+    const Collection* collection = change.after ? data.find(change.ns()) : nullptr;
+    if (collection != nullptr && collection->schema().uuid == change.schema->uuid) shared += change.after.size();
+  }
+  return static_cast<int64_t>(entry.bytes - std::min(shared, entry.bytes));
+}
+
+// The oldest entry that the floor in bytes keeps.
+LogIndex floorOfBytes(const CommitLog& log, const Snapshot& data, int64_t keptBytes) {
+  const LogIndex oldest = log.window().oldest.index;
+  LogIndex floor = data.position.index + 1;
+  while (floor > oldest) {
+    const auto entries = log.read(floor - std::min(floor - oldest, kEntriesPerRead), floor - 1);
+    if (!entries || entries->empty()) break;
+    for (auto entry = entries->rbegin(); entry != entries->rend(); ++entry, --floor) {
+      keptBytes -= bytesHeldAlone(**entry, data);
+      if (keptBytes < 0) return std::min(floor, data.position.index);
+    }
+  }
+  return 0;
+}
+
+bool isSpared(const LogEntry& entry, const HistoryRelief& relief, Date now) {
+  const int64_t age = now.millis - entry.wallTime.millis;
+  if (relief.isUrgent || age >= kKeptForStreamsMillis) return false;
+  return age < kAlwaysKeptMillis || std::ranges::binary_search(relief.unread, entry.position.index);
+}
+
+}  // namespace
+
+LogIndex lastEntryToForget(const Engine& engine, const HistoryRelief& relief) {
+  const CommitLog& log = engine.log();
+  const auto data = engine.committed();
+  const Date now = wallClockNow();
+  LogIndex next = log.window().oldest.index;
+  if (const auto oldest = log.read(next, next); !oldest || oldest->empty() || isSpared(*oldest->front(), relief, now))
+    return 0;
+  const LogIndex floor = floorOfBytes(log, *data, relief.keptBytes);
+  LogIndex last = 0;
+  for (int64_t freed = 0; next < floor; next += kEntriesPerRead) {
+    for (const auto& entry : log.read(next, std::min(next + kEntriesPerRead, floor) - 1).value_or(LogEntries())) {
+      if (freed >= relief.wantedBytes || isSpared(*entry, relief, now)) return last;
+      freed += bytesHeldAlone(*entry, *data);
+      last = entry->position.index;
+    }
+  }
+  return last;
+}
+
+}  // namespace mayfly

@@ -1,0 +1,77 @@
+#include "server/memory/monitor.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+
+#include "server/memory/history_relief.hpp"
+#include "server/node.hpp"
+
+namespace mayfly {
+namespace {
+
+constexpr int64_t kMegabyte = int64_t{1} << 20;
+// It looks again before writers at this speed could reach the warning mark.
+constexpr int64_t kFloodBytesPerMilli = kMegabyte;
+constexpr int64_t kLeastMillis = 10;
+constexpr int64_t kMostMillis = 250;
+constexpr int64_t kMillisBetweenAnnouncements = 1000;
+// As fractions of the limit.
+constexpr int64_t kHistoryFloorShare = 64;
+constexpr int64_t kReleasableShare = 64;
+
+}  // namespace
+
+MemoryMonitor::~MemoryMonitor() {
+  stopping_ = true;
+  runner_.wake();
+  thread_.join();
+}
+
+void MemoryMonitor::run() {
+  pthread_setname_np(pthread_self(), "memory");
+  while (!stopping_) runner_.park(Instant::now().plusMillis(look()));
+}
+
+int64_t MemoryMonitor::look() {
+  MemoryBudget& memory = node_.memory;
+  const MemoryBudget::Marks marks = memory.marks();
+  const MemoryReading reading = memory.measure();
+  if (memory.used() > marks.warn) shrinkHistory();
+  if (reading.resident > marks.warn && reading.releasable > marks.limit / kReleasableShare) releaseFreePages();
+  announce();
+  return std::clamp((marks.warn - reading.resident) / kFloodBytesPerMilli, kLeastMillis, kMostMillis);
+}
+
+void MemoryMonitor::shrinkHistory() {
+  MemoryBudget& memory = node_.memory;
+  const MemoryBudget::Marks marks = memory.marks();
+  const LogIndex last = lastEntryToForget(node_.engine, {.wantedBytes = memory.used() - marks.warn,
+                                                         .keptBytes = marks.limit / kHistoryFloorShare,
+                                                         .isUrgent = memory.used() > memory.ceiling(Urgency::UnderWay),
+                                                         .unread = node_.broker.consumers().oldestUnreadEntries()});
+  if (last == 0) return;
+  node_.engine.forgetHistoryThrough(last);
+  memory.measure();
+}
+
+void MemoryMonitor::announce() {
+  const MemoryBudget::Marks marks = node_.memory.marks();
+  const int64_t used = node_.memory.used();
+  // Refusals keep usage just below the mark.
+  const bool isFull = used > marks.reject - marks.limit / 100;
+  const Level belowFull = used > marks.warn ? Level::Warning : Level::Normal;
+  const Level level = isFull ? Level::Full : belowFull;
+  if (level == announced_ || Instant::now() < nextAnnouncement_) return;
+  announced_ = level;
+  nextAnnouncement_ = Instant::now().plusMillis(kMillisBetweenAnnouncements);
+  const std::string usage = fmt::format("{} MB of {} MB", used / kMegabyte, marks.limit / kMegabyte);
+  switch (level) {
+    case Level::Normal: return node_.log.info(fmt::format("Memory is below the warning mark again: {}", usage));
+    case Level::Warning: return node_.log.warn(fmt::format("Memory is past the warning mark: {}", usage));
+    case Level::Full:
+      return node_.log.warn(fmt::format("Memory is at the reject mark, so writes are refused: {}", usage));
+  }
+}
+
+}  // namespace mayfly
