@@ -29,6 +29,9 @@ class Hasher {
     if (name) addBytes({name->data(), name->size() + 1});
     if (value.isNumber()) {
       const bool isTwoToThe63 = value.is(Type::Double) && value.asDouble() == 0x1p63;
+      // A decimal rounds where a double is cut off.
+      const Decimal rounded = value.is(Type::Decimal) ? value.asDecimal().nearestInteger() : Decimal();
+      if (value.is(Type::Decimal)) value = Value(rounded);
       addNumber(isTwoToThe63 ? std::numeric_limits<int64_t>::min() : value.toInt64());
     } else if (value.isContainer()) {
       for (const Field& field : value.asDocument()) add(field.value, field.name);

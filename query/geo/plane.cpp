@@ -21,16 +21,16 @@ uint64_t interleave(uint64_t x, uint64_t y) {
   return cell;
 }
 
-// By the even-odd rule, with a ray to the right.
+// By the even-odd rule, with a ray to the right. As on mongod, corners and level or upright edges are inside, but a
+// point on a slanting edge counts as lying to the left of it.
 bool ringContains(const Points& ring, Point point) {
   bool inside = false;
   Point from = ring.back();
   for (const Point to : ring) {
-    const double side = (to.x - from.x) * (point.y - from.y) - (to.y - from.y) * (point.x - from.x);
-    const bool isBeside = std::min(from.x, to.x) <= point.x && point.x <= std::max(from.x, to.x) &&
-                          std::min(from.y, to.y) <= point.y && point.y <= std::max(from.y, to.y);
-    if (side == 0 && isBeside) return true;
-    if ((from.y > point.y) != (to.y > point.y) && (side > 0) == (to.y > from.y)) inside = !inside;
+    const Box edge{{std::min(from.x, to.x), std::min(from.y, to.y)}, {std::max(from.x, to.x), std::max(from.y, to.y)}};
+    if (point == to || ((from.x == to.x || from.y == to.y) && edge.contains(point))) return true;
+    if (point.y > edge.low.y && point.y <= edge.high.y && point.x <= (point.y - from.y) * (to.x - from.x) / (to.y - from.y) + from.x)
+      inside = !inside;
     from = to;
   }
   return inside;

@@ -20,7 +20,6 @@ struct Box {
 
 double flatDistance(Point a, Point b);
 
-// Its edge belongs to it.
 class FlatRegion {
  public:
   explicit FlatRegion(Box box) : bounds_(box) {}

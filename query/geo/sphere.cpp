@@ -84,6 +84,14 @@ std::unique_ptr<S2Polygon> makePolygon(const std::vector<Points>& rings, bool wi
   return polygon;
 }
 
+// S2 has this too, but now rounds it differently from the version in mongod.
+S2Point nearestOnEdge(const S2Point& point, const S2Point& a, const S2Point& b) {
+  const S2Point normal = (b + a).CrossProd(b - a);
+  const S2Point foot = point - (point.DotProd(normal) / normal.Norm2()) * normal;
+  if (foot.CrossProd(normal).DotProd(a) > 0 && normal.CrossProd(foot).DotProd(b) > 0) return foot.Normalize();
+  return (point - a).Norm2() <= (point - b).Norm2() ? a : b;
+}
+
 bool touches(const S2Polygon& polygon, const S2Point& point) {
   return polygon.Contains(point) || polygon.MayIntersect(S2Cell(point));
 }
@@ -115,9 +123,17 @@ struct SphereShape::Parts {
 
   double radiansToLinesAndPolygons(const S2Point& point) const {
     S1Angle nearest = S1Angle::Infinity();
-    int nextVertex = 0;
-    for (const auto& line : lines) nearest = std::min(nearest, S1Angle(point, line->Project(point, &nextVertex)));
-    for (const auto& polygon : polygons) nearest = std::min(nearest, S1Angle(point, polygon->Project(point)));
+    const auto consider = [&](const S2Point& a, const S2Point& b) { nearest = std::min(nearest, S1Angle(point, nearestOnEdge(point, a, b))); };
+    for (const auto& line : lines) {
+      for (int at = 1; at < line->num_vertices(); ++at) consider(line->vertex(at - 1), line->vertex(at));
+    }
+    for (const auto& polygon : polygons) {
+      if (polygon->Contains(point)) return 0;
+      for (int ring = 0; ring < polygon->num_loops(); ++ring) {
+        const S2Loop& loop = *polygon->loop(ring);
+        for (int at = 0; at < loop.num_vertices(); ++at) consider(loop.vertex(at), loop.vertex(at + 1));
+      }
+    }
     return nearest.radians();
   }
 

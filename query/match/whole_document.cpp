@@ -1,7 +1,7 @@
 // The operators that look at a document as a whole, and the refusal of those that are not built.
 #include "core/builder.hpp"
 #include "core/error.hpp"
-#include "query/expression/expression.hpp"
+#include "query/match/expression_match.hpp"
 #include "query/match/operators.hpp"
 #include "query/match/schema/schema.hpp"
 
@@ -17,20 +17,6 @@ class DocumentPredicate : public Predicate {
 
  private:
   std::string_view name_;
-};
-
-class ExpressionMatch final : public DocumentPredicate {
- public:
-  explicit ExpressionMatch(const Clause& clause)
-      : DocumentPredicate(clause), expression_(parseExpression(clause.operand, clause.scope.context)) {}
-
-  bool matches(DocView document, MatchState& state) const override {
-    Arena scratch;
-    return expression_->evaluate({state.query, scratch, {document, state.metadata}}).isTruthy();
-  }
-
- private:
-  ExpressionPtr expression_;
 };
 
 class SchemaMatch final : public DocumentPredicate {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "query/match/predicate.hpp"
+#include "query/match/expression_match.hpp"
 
 namespace mayfly {
 
@@ -19,6 +19,8 @@ struct Condition {
   std::string path;  // from the document's root
   const Predicate* predicate;
   std::vector<Scope> scopes;
+  // Set where the predicate is an $expr, of which this is the part that counts.
+  const ExpressionMatch::Comparison* comparison = nullptr;
 };
 
 struct Conjunction {

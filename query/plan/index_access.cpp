@@ -124,6 +124,14 @@ class Narrowing {
     if (!isGeo || index_.fields[field].holds == Holds::Cell) presentFields_ |= uint64_t{1} << field;
   }
 
+  std::optional<KeyBounds> boundsFor(const Condition& condition, uint64_t arrays) const {
+    const Collator* collator = index_.collator.get();
+    if (condition.comparison != nullptr) return arrays == 0 ? boundsOf(*condition.comparison, collator, context_) : std::nullopt;
+    // It narrows nothing, but lets an index serve that lacks the documents without the field.
+    if (condition.predicate->kind() == Kind::Exists && (index_.sparse || index_.kind == IndexKind::Wildcard)) return KeyBounds{{Interval::everything()}, false};
+    return boundsOf(*condition.predicate, collator, context_);
+  }
+
   void narrowValues(size_t field) {
     const std::string_view path = access_.pathOf(field);
     const uint64_t arrays = access_.arraysOf(field);
@@ -134,12 +142,9 @@ class Narrowing {
       context_.operation->tick();
       if (!combines(condition, field)) continue;
       const Kind kind = condition.predicate->kind();
-      // It narrows nothing, but lets an index serve that lacks the documents without the field.
-      const bool asksForPresence = kind == Kind::Exists && (index_.sparse || index_.kind == IndexKind::Wildcard);
-      auto narrowed = asksForPresence ? KeyBounds{{Interval::everything()}, false}
-                                      : boundsOf(*condition.predicate, index_.collator.get(), context_);
+      auto narrowed = boundsFor(condition, arrays);
       if (!narrowed || !keysAgreeWithMatcher(*narrowed, path, arrays) ||
-          (isHashed && !asksForPresence && !areAllPoints(narrowed->intervals)))
+          (isHashed && kind != Kind::Exists && !areAllPoints(narrowed->intervals)))
         continue;
       if (kind == Kind::Exists || kind == Kind::Type) notePresent(field);
       if (!isHashed && settles(condition, *narrowed)) ++access_.settledConditions;

@@ -85,6 +85,10 @@ std::string regexPrefix(Value regex) {
   return prefix;
 }
 
+bool isComparable(Value operand, const Collator* keyCollator, const QueryContext& context) {
+  return (rankOf(operand) != Rank::String && !operand.isContainer()) || sameCollation(keyCollator, context.collator.get());
+}
+
 class BoundsBuilder {
  public:
   BoundsBuilder(const Collator* keyCollator, QueryContext& context) : collator_(keyCollator), context_(context) {}
@@ -127,13 +131,10 @@ class BoundsBuilder {
     }
   }
 
-  bool isComparable(Value operand) const {
-    return (rankOf(operand) != Rank::String && !operand.isContainer()) ||
-           sameCollation(collator_, context_.collator.get());
-  }
+  
 
   bool addEqual(Value operand) {
-    if (!isComparable(operand)) return false;
+    if (!isComparable(operand, collator_, context_)) return false;
     bounds_.intervals.push_back(Interval::point(operand));
     if (!operand.isArray()) return true;
     // A field that is this very array is indexed by its elements.
@@ -145,7 +146,7 @@ class BoundsBuilder {
 
   bool addRange(Kind kind, Value operand) {
     auto range = bracketOf(operand);
-    if (!range || !isComparable(operand)) return false;
+    if (!range || !isComparable(operand, collator_, context_)) return false;
     if (kind == Kind::Less || kind == Kind::LessOrEqual) {
       range = {range->low, operand, true, kind == Kind::LessOrEqual};
     } else {
@@ -260,6 +261,19 @@ bool isSubset(const Intervals& inner, const Intervals& outer, const Collator* co
 
 std::optional<KeyBounds> boundsOf(const Predicate& predicate, const Collator* keyCollator, QueryContext& context) {
   return BoundsBuilder(keyCollator, context).build(predicate);
+}
+
+std::optional<KeyBounds> boundsOf(const ExpressionMatch::Comparison& comparison, const Collator* keyCollator, QueryContext& context) {
+  const Value operand = comparison.operand->evaluate({context, context.constants, {}});
+  // A missing field has the key null, but here it is below null.
+  if (rankOf(operand) <= Rank::Null || !isComparable(operand, keyCollator, context)) return std::nullopt;
+  const Kind kind = comparison.kind;
+  const bool hasLow = kind != Kind::Less && kind != Kind::LessOrEqual;
+  const bool hasHigh = kind != Kind::Greater && kind != Kind::GreaterOrEqual;
+  const Value kept = context.constants.copy(operand);
+  KeyBounds bounds{.exact = false};
+  addUnlessEmpty(bounds.intervals, {hasLow ? kept : Value::minKey(), hasHigh ? kept : Value::maxKey(), kind != Kind::Greater, kind != Kind::Less}, keyCollator);
+  return bounds;
 }
 
 }  // namespace mayfly

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "query/match/predicate.hpp"
+#include "query/match/expression_match.hpp"
 
 namespace mayfly {
 
@@ -47,5 +47,8 @@ struct KeyBounds {
 
 // Nothing if the predicate says nothing about keys that are ordered by `keyCollator`.
 std::optional<KeyBounds> boundsOf(const Predicate& predicate, const Collator* keyCollator, QueryContext& context);
+
+// The same for a field that is never an array.
+std::optional<KeyBounds> boundsOf(const ExpressionMatch::Comparison& comparison, const Collator* keyCollator, QueryContext& context);
 
 }  // namespace mayfly

@@ -161,8 +161,8 @@ class NearScan final : public PlanNode {
 }  // namespace
 
 PlanNode::Ptr makeTextScan(PlanState& plan, IndexAccess access) {
-  // The best matches of a term come first.
-  access.backward = true;
+  // The best matches of a single term come first. Several terms add up in ascending order, which decides the rounding.
+  access.backward = access.bounds[TextIndex::of(*access.definition).termField()].size() == 1;
   return std::make_unique<TextScan>(plan, access);
 }
 

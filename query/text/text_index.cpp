@@ -51,6 +51,7 @@ void readWeights(Value given, Weights& weights) {
   if (given.isIdenticalTo(kEverything)) {
     weights[kEverything] = 1;
   } else if (!given.isMissing()) {
+    if (!given.isContainer() && !given.isString()) fail(ErrorCode::TypeMismatch, "'weights' must be an object");
     require(given.isObject(), "'weights' must be an object");
     for (const auto& [path, weight] : given.asDocument()) {
       require(weight.isNumber() && weight.toInt64() > 0 && weight.toInt64() <= kHeaviestWeight,

@@ -82,7 +82,8 @@ bool TextSearch::hasRightTerms(DocView document, bool needsTerm, Operation& oper
   bool isExcluded = false;
   parsed_.index->forEachString(document, [&](std::string_view text, const Language& language, double /*weight*/) {
     const Tokenizer tokenizer(language, parsed_.index->version(), sensitivity_);
-    for (std::string term; !isExcluded && tokenizer.next(text, term); operation.tick()) {
+    // A stop word of the document's language may be none in the search's.
+    for (std::string term; !isExcluded && tokenizer.next(text, term, true); operation.tick()) {
       needsTerm = needsTerm && !parsed_.terms.contains(term);
       isExcluded = parsed_.negatedTerms.contains(term);
     }

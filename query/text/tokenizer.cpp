@@ -70,7 +70,10 @@ bool Tokenizer::isDelimiter(UChar32 character) const {
 std::string_view Tokenizer::nextWord(std::string_view& text) const {
   std::string_view word = text.substr(0, 0);
   while (!text.empty()) {
-    if (!isDelimiter(takeCharacter(text))) {
+    // mongod reads no further than a NUL.
+    if (text.front() == '\0') {
+      text = {};
+    } else if (!isDelimiter(takeCharacter(text))) {
       word = {word.data(), text.data()};
     } else if (word.empty()) {
       word = text.substr(0, 0);
@@ -106,10 +109,10 @@ void Tokenizer::dropDiacritics(std::string& text) const {
   plain.toUTF8String(text);
 }
 
-bool Tokenizer::next(std::string_view& text, std::string& term) const {
+bool Tokenizer::next(std::string_view& text, std::string& term, bool keepsStopWords) const {
   for (std::string_view word = nextWord(text); !word.empty(); word = nextWord(text)) {
     term = folded(word);
-    if (language_->isStopWord(term)) continue;
+    if (!keepsStopWords && language_->isStopWord(term)) continue;
     if (sensitivity_.toCase) term = word;
     if (stemmer_) {
       const sb_symbol* stem = sb_stemmer_stem(stemmer_.get(), reinterpret_cast<const sb_symbol*>(term.data()),

@@ -23,7 +23,7 @@ class Tokenizer {
   Tokenizer(const Language& language, int indexVersion, Sensitivity sensitivity = {});
 
   // Takes the next term from the front of `text`, passing over stop words. False if there is none.
-  bool next(std::string_view& text, std::string& term) const;
+  bool next(std::string_view& text, std::string& term, bool keepsStopWords = false) const;
   // Without the differences that do not count.
   std::string normalised(std::string_view text) const;
   const Language& language() const { return *language_; }

@@ -44,7 +44,7 @@ int64_t deleteExpired(Engine& engine, Date now, Operation& operation) {
   int64_t deleted = 0;
   for (const auto& schema : schemas) {
     for (const auto& index : schema->indexes) {
-      if (const auto seconds = index->expireAfterSeconds)
+      if (const auto seconds = index->expireAfterSeconds; seconds && index->kind == IndexKind::Ordered)
         deleted += expireByIndex(engine, *schema, *index, {now.millis - *seconds * 1000}, operation);
     }
   }

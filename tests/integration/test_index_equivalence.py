@@ -9,11 +9,13 @@ from support.case_json import render
 from support.errors import code_of, succeeded
 from support.observing import ids
 
-SCALARS = [None, 0, 1, 1.0, Int64(2), 2.5, Decimal128("3"), -1, float("nan"), "", "a", "ab", "b", True]
+SCALARS = [None, 0, 1, 1.0, Int64(2), 2.5, Decimal128("3"), -1, float("nan"), "", "a", "A", "ab", "b", "10", "9", True]
 PATHS = ["a", "a", "a.x", "a.x", "a.y", "a.x.y", "a.0", "a.0.x", "k"]
 PARTIAL_FILTERS = [{"k": {"$gt": 0}}, {"a": {"$exists": True}}, {"a.x": {"$lte": 2}}, {"k": {"$in": [1, "a"]}}]
-TRIALS = 12
-ROUNDS = 20
+COLLATIONS = [{"locale": "en", "strength": 1}, {"locale": "en", "numericOrdering": True}, {"locale": "simple"}]
+KINDS = ["ordered", "ordered", "ordered", "collated", "collated", "hashed", "wildcard", "wildcard", "2d", "2dsphere"]
+TRIALS = 20
+ROUNDS = 12
 QUERIES_PER_ROUND = 10
 
 
@@ -46,7 +48,36 @@ class Generator(random.Random):
 
     def document(self):
         """`k` and `y` are never arrays, so that compound indexes with them accept every document."""
-        return self.some_of({"a": self.value(2), "k": self.scalar()})
+        return self.some_of({"a": self.value(2), "k": self.scalar(), "flat": self.pairs(), "round": self.shape()})
+
+    def pair(self):
+        return [self.randint(-8, 8) * self.choice([0.25, 22.5]), self.randint(-8, 8) * self.choice([0.25, 11])]
+
+    def pairs(self):
+        return self.one_of(self.pair, lambda: self.several(self.pair))
+
+    def triangle(self):
+        (x, y), size = self.pair(), self.choice([0.001, 1, 40])
+        x, y = x / 2, y / 2
+        return {"type": "Polygon", "coordinates": [[[x, y], [x + size, y], [x, y + size], [x, y]]]}
+
+    def shape(self):
+        return self.one_of(
+            self.triangle,
+            lambda: {"type": "Point", "coordinates": self.pair()},
+            lambda: {"type": "LineString", "coordinates": [self.pair(), [0.1, 0.1]]},
+            lambda: {"type": "MultiPoint", "coordinates": self.several(self.pair, 1)},
+        )
+
+    def region(self):
+        return self.one_of(
+            lambda: {"$geoWithin": {"$box": [self.pair(), self.pair()]}},
+            lambda: {"$geoWithin": {"$center": [self.pair(), self.choice([0, 1, 50])]}},
+            lambda: {"$geoWithin": {"$polygon": self.several(self.pair, 3, 5)}},
+            lambda: {"$geoWithin": {"$centerSphere": [self.pair(), self.choice([0, 0.02, 1, 3])]}},
+            lambda: {"$geoWithin": {"$geometry": self.triangle()}},
+            lambda: {"$geoIntersects": {"$geometry": self.shape()}},
+        )
 
     def operand(self):
         return self.scalar() if self.random() < 0.8 else self.value(1)
@@ -70,17 +101,42 @@ class Generator(random.Random):
 
     def filter(self, paths):
         def conjunction():
-            return {path: self.condition() for path in self.choices(paths, k=self.randint(1, 2))}
+            chosen = self.choices(paths, k=self.randint(1, 2))
+            return {path: self.region() if path in ["flat", "round"] else self.condition() for path in chosen}
+
+        def expression():
+            operands = [f"${self.choice(paths)}", {"$literal": self.operand()}][:: self.choice([1, -1])]
+            return {"$expr": {self.choice(["$eq", "$lt", "$gte"]): operands}}
 
         return self.one_of(
             conjunction,
             conjunction,
+            conjunction,
+            expression,
             lambda: {self.choice(["$or", "$and"]): self.several(conjunction, 2)},
             lambda: conjunction() | {"$or": self.several(conjunction, 2)},
             lambda: conjunction() | self.choice(PARTIAL_FILTERS),
         )
 
-    def index(self, name):
+    def index(self, name, kind):
+        direction = self.choice([1, -1])
+        if kind == "collated":
+            return self.index(name, "ordered") | {"collation": self.choice(COLLATIONS)}
+        if kind == "hashed":
+            return {"name": name, "key": {"k": "hashed"}} | self.some_of({"collation": self.choice(COLLATIONS)})
+        if kind == "wildcard":
+            return {"name": name} | self.choice([
+                {"key": {"$**": direction}},
+                {"key": {"$**": direction}, "wildcardProjection": {"a.x": self.randint(0, 1)}},
+                {"key": {"a.$**": direction}, "collation": self.choice(COLLATIONS)},
+                {"key": {"k": 1, "a.$**": direction}},
+                {"key": {"a.x.$**": 1, "k": direction}},
+            ])
+        if kind == "2d":
+            return {"name": name, "key": {"flat": kind} | self.some_of({self.choice(PATHS): direction})}
+        if kind == "2dsphere":
+            fields = [("round", kind), *self.some_of({self.choice(PATHS): direction}).items()]
+            return {"name": name, "key": dict(fields[:: self.choice([1, -1])])}
         paths = self.choice(
             [[self.choice(PATHS)], ["k", self.choice(PATHS)], [self.choice(PATHS), "k"], ["a.x", "a.y"]]
         )
@@ -110,10 +166,10 @@ class Twins:
 
     def paths(self):
         """Mostly those that an index can serve."""
-        return [path for index in self.indexes for path in index["key"]] * 4 + PATHS
+        return [path for index in self.indexes for path in index["key"] if "$" not in path] * 4 + PATHS
 
-    def add_index(self):
-        index = self.generator.index(f"index{len(self.indexes)}")
+    def add_index(self, kind):
+        index = self.generator.index(f"index{len(self.indexes)}", kind)
         if all(index["key"] != other["key"] for other in self.indexes):
             succeeded(self.run("createIndexes", "indexed", {"indexes": [index]}))
             self.indexes.append(index)
@@ -150,26 +206,43 @@ class Twins:
         generator = self.generator
         index = generator.choice(self.indexes)
         query = {"filter": generator.filter(self.paths()) if generator.random() < 0.9 else {}}
+        if "collation" in index and generator.random() < 0.7:
+            query["collation"] = generator.choice([index["collation"], *COLLATIONS])
         # A hint may lose documents only if its index leaves some out.
-        hint = {"hint": index["name"]} if set(index) == {"name", "key"} and generator.random() < 0.5 else {}
+        fields = [(path, order) for path, order in index["key"].items() if "$" not in path and order in [1, -1]]
+        is_whole = len(fields) == len(index["key"]) and set(index) <= {"name", "key", "collation"}
+        hint = {"hint": index["name"]} if is_whole and generator.random() < 0.5 else {}
         if generator.random() < 0.6:
             scanned, indexed = self.find("scanned", query), self.find("indexed", query | hint)
             assert sorted(ids(indexed)) == ids(scanned), self.story(query | hint, indexed, scanned)
-            assert self.run("count", "indexed", {"query": query["filter"]})["n"] == len(scanned), self.story(query)
+            count = self.run("count", "indexed", {"query": query["filter"], "collation": query.get("collation", {})})
+            assert count["n"] == len(scanned), self.story(query)
+            self.compare_covered(query | hint, [path for path, _ in fields] or ["k"])
         else:
             direction = generator.choice([1, -1])
-            fields = list(index["key"].items())[generator.choice([0, -1]) :]
+            fields = fields[generator.choice([0, -1]) :] or [(generator.choice(PATHS), 1)]
             self.compare_sorted(query | hint, {path: order * direction for path, order in fields})
+
+    def compare_covered(self, query, paths):
+        """Keys give a missing field as null, and the fields in the index's order."""
+        if paths[0] not in ["a", "k"]:
+            return
+        query = query | {"projection": {"_id": 0, paths[0]: 1}}
+        unhinted = {name: value for name, value in query.items() if name != "hint"}
+        answers = self.find("indexed", query), self.find("scanned", unhinted)
+        indexed, scanned = (sorted(render(row.get(paths[0])) for row in rows) for rows in answers)
+        assert indexed == scanned, self.story(query)
 
     def compare_sorted(self, query, sort):
         """Ties may come in any order, so the test is that a stable sort of the indexed answer moves nothing."""
         indexed = self.find("indexed", query | {"sort": sort})
-        scanned = self.find("scanned", {"filter": query["filter"]})
+        collation = {"collation": query.get("collation", {})}
+        scanned = self.find("scanned", {"filter": query["filter"]} | collation)
         assert sorted(ids(indexed)) == ids(scanned), self.story(query | {"sort": sort}, indexed, scanned)
         if indexed:
             self.run("delete", "order", {"deletes": [{"q": {}, "limit": 0}]})
             self.run("insert", "order", {"documents": [item | {"_id": at} for at, item in enumerate(indexed)]})
-            resorted = self.find("order", {"sort": sort | {"_id": 1}})
+            resorted = self.find("order", {"sort": sort | {"_id": 1}} | collation)
             assert ids(resorted) == list(range(len(indexed))), self.story(query | {"sort": sort, "answer": indexed})
 
     def story(self, arguments, indexed=(), scanned=()):
@@ -181,12 +254,47 @@ class Twins:
 @pytest.mark.parametrize("trial", range(TRIALS))
 def test_indexed_answers_equal_scanned_ones(connection, db, seed, trial):
     twins = Twins(connection, db.name, Generator(f"{seed}/{trial}"))
-    twins.add_index()
+    twins.add_index(KINDS[trial % len(KINDS)])
     twins.insert(40)
     for number in range(ROUNDS):
-        if number % 7 == 3:
-            twins.add_index()
+        if number % 4 == 3:
+            twins.add_index(twins.generator.choice(KINDS))
         twins.change()
         for _ in range(QUERIES_PER_ROUND):
             twins.compare()
     assert render(twins.find("indexed", {})) == render(twins.find("scanned", {}))
+    assert twins.run("validate", "indexed", {})["errors"] == []
+
+
+@pytest.mark.parametrize("kind", ["2d", "2dsphere"])
+def test_a_search_by_nearness_finds_what_a_scan_of_its_disc_finds_in_order(db, seed, kind):
+    generator = Generator(f"{seed}/{kind}")
+
+    def somewhere():
+        spread = generator.choice([0.001, 1, 80])
+        return [generator.uniform(-spread, spread), generator.uniform(-spread, spread)]
+
+    db.c.create_index([("place", kind)])
+    db.c.insert_many([{"_id": number, "place": somewhere()} for number in range(400)])
+    for _ in range(20):
+        center, radius = somewhere(), generator.choice([0.0001, 0.01, 1, 3])
+        near = {"near": center, "maxDistance": radius, "spherical": kind == "2dsphere", "distanceField": "distance"}
+        found = list(db.c.aggregate([{"$geoNear": near}], batchSize=50))
+        disc = {"$center" if kind == "2d" else "$centerSphere": [center, radius]}
+        assert sorted(ids(found)) == ids(db.c.find({"place": {"$geoWithin": disc}}).hint([("$natural", 1)]))
+        assert found == sorted(found, key=lambda row: row["distance"])
+
+
+def test_a_text_search_finds_the_documents_that_have_its_words(db, seed):
+    generator = Generator(seed)
+    words = ["ant", "bee", "cat", "dog", "elk", "fox"]
+    db.c.create_index([("k", 1), ("$**", "text")])
+    stored = {}
+    for _ in range(100):
+        number, had = generator.randrange(20), generator.several(lambda: generator.choice(words), 0, 4)
+        stored[number] = set(had)
+        db.c.replace_one({"_id": number}, {"k": 1, "a": " ".join(had[:2]), "b": [{"c": had[2:]}]}, upsert=True)
+        wanted, also, unwanted = generator.sample(words, 3)
+        found = db.c.find({"k": 1, "$text": {"$search": f"{wanted}s {also.upper()} -{unwanted}"}})
+        expected = [number for number, has in stored.items() if has & {wanted, also} and unwanted not in has]
+        assert sorted(ids(found)) == sorted(expected)

@@ -22,7 +22,7 @@ def run_cases(connection: Connection, file: CaseFile, with_indexes: bool) -> lis
     try:
         for entry in file.entries:
             if isinstance(entry, Case):
-                reply = _run(connection, database, entry.command)
+                reply = run_command(connection, database, entry.command)
                 replies.append(reply.sorted() if entry.unordered else reply)
             elif isinstance(entry, DeclaredIndex) and with_indexes:
                 command = {"createIndexes": entry.collection, "indexes": [entry.specification]}
@@ -41,7 +41,7 @@ def describe_mismatches(file: CaseFile, replies: list[Reply]) -> list[str]:
     ]
 
 
-def _run(connection: Connection, database: str, command: Document) -> Reply:
+def run_command(connection: Connection, database: str, command: Document) -> Reply:
     reply = connection.command(database, command)
     documents: list[str] = []
     while reply["ok"] and "cursor" in reply:

@@ -1,0 +1,104 @@
+"""A server under comparison, and the part of its answers that MongoDB defines."""
+
+import contextlib
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from support import case_json
+from support.case_file import Reply
+from support.case_runner import run_command
+from support.server import ServerProcess
+from support.wire import Document
+
+DATABASE = "differential"
+COLLECTIONS = ["c", "other"]
+CRASH = Reply("the server has died")
+
+
+@dataclass(frozen=True)
+class Data:
+    """Collection `c` has the indexes, and `other` holds its first few documents, for joins."""
+
+    indexes: list[Document]
+    documents: list[Document]
+
+    def index_commands(self) -> list[Document]:
+        specs = [{"name": f"i{number}", **index} for number, index in enumerate(self.indexes)]
+        return [{"create": "c"}, *({"createIndexes": "c", "indexes": [spec]} for spec in specs)]
+
+    def insert_command(self, collection: str) -> Document:
+        documents = self.documents if collection == "c" else self.documents[:5]
+        return {"insert": collection, "documents": documents, "ordered": False}
+
+
+def writes(command: Document) -> bool:
+    stages = {name for stage in command.get("pipeline", []) if isinstance(stage, dict) for name in stage}
+    return next(iter(command)) in {"insert", "update", "delete", "findAndModify"} or bool(stages & {"$out", "$merge"})
+
+
+def is_ordered(command: Document) -> bool:
+    """Every generated sort ends in `_id`, and a pipeline that starts with one keeps a defined order."""
+    first_stage: Any = next(iter(command.get("pipeline", [])), {})
+    sort = command.get("sort") or (first_stage.get("$sort") if isinstance(first_stage, dict) else None)
+    return isinstance(sort, dict) and "_id" in sort
+
+
+class Subject:
+    def __init__(self, start: Callable[[Path], ServerProcess], stack: contextlib.ExitStack) -> None:
+        self._start = start
+        self._stack = stack
+        self._restart()
+        stack.callback(self._stop)
+
+    def load(self, data: Data) -> list[Reply]:
+        """Indexes are slow to make on mongod, so they stay if they are the same."""
+        replies = []
+        if self._data is None or case_json.render(self._data.indexes) != case_json.render(data.indexes):
+            self._run({"dropDatabase": 1})
+            replies = [self._run(command) for command in data.index_commands()]
+        for collection in COLLECTIONS:
+            self._run({"delete": collection, "deletes": [{"q": {}, "limit": 0}]})
+            replies.append(self._run(data.insert_command(collection)))
+        self._data = None if CRASH in replies else data
+        return replies
+
+    def answer(self, command: Document) -> list[Reply]:
+        """The reply, and after a write what it has left. The data is then as it was loaded."""
+        reply = self._run(command)
+        answer = [reply if is_ordered(command) else reply.sorted()]
+        if reply != CRASH and writes(command):
+            # Which documents a failing write reaches first depends on the plan.
+            failed = "writeErrors" in reply.content or str(reply.content).startswith("error")
+            if failed:
+                answer = [Reply(str(reply.content).rpartition("writeErrors")[2])]
+            else:
+                answer.append(self._run(contents_command(command)).sorted())
+            assert self._data is not None
+            self.load(self._data)
+        return answer
+
+    def _run(self, command: Document) -> Reply:
+        try:
+            return run_command(self._connection, DATABASE, command)
+        except OSError:
+            self._stop()
+            self._restart()
+            return CRASH
+
+    def _restart(self) -> None:
+        self._server = self._start(Path(self._stack.enter_context(tempfile.TemporaryDirectory())))
+        self._connection = self._server.connect()
+        self._data: Data | None = None
+
+    def _stop(self) -> None:
+        self._connection.close()
+        # It may have died already, which has been reported as an answer.
+        with contextlib.suppress(AssertionError):
+            self._server.stop()
+
+
+def contents_command(write: Document) -> Document:
+    return {"find": "other" if "aggregate" in write else "c"}
