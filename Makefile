@@ -8,7 +8,7 @@ BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 VENV := build/venv
 CXX_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp'))
 
-.PHONY: build run test simulate bench lint format clean configure-tests test-tools lint-tools
+.PHONY: build run test simulate differential bench lint format clean configure-tests test-tools lint-tools
 .NOTPARALLEL:
 
 build:
@@ -27,6 +27,9 @@ test: configure-tests test-tools
 simulate: configure-tests
 	cmake --build $(BUILD) --target mayfly_simulator
 	SIMULATOR_SEEDS=$(SEEDS) SIMULATOR_FIRST_SEED=$(FIRST_SEED) $(BUILD)/tests/mayfly_simulator $(ARGS)
+
+differential: build $(VENV)/installed
+	PYTHONPATH=tests $(VENV)/bin/python -m differential --mayfly $(BUILD)/mayfly --mongod $(MONGOD) $(ARGS)
 
 bench: configure-tests
 	cmake --build $(BUILD) --target mayfly mayfly_bench mayfly_echo

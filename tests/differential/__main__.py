@@ -1,4 +1,4 @@
-"""Run as `make differential`. Prints each difference as a text case with mongod's answer, and exits 1 if there is any."""
+"""Run as `make differential`. Prints each difference as a text case with mongod's answer. Exits 1 if any."""
 
 import argparse
 import collections

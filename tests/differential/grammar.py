@@ -27,7 +27,7 @@ class Rule:
 
 
 def _alternatives(text: str) -> list[str]:
-    alternatives = []
+    alternatives: list[str] = []
     for alternative in text.strip().split(" | "):
         weighted = _WEIGHT.fullmatch(alternative)
         alternatives += [weighted[2]] * int(weighted[1]) if weighted else [alternative]

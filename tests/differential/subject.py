@@ -50,6 +50,7 @@ class Subject:
     def __init__(self, start: Callable[[Path], ServerProcess], stack: contextlib.ExitStack) -> None:
         self._start = start
         self._stack = stack
+        self._data: Data | None = None
         self._restart()
         stack.callback(self._stop)
 
@@ -91,7 +92,7 @@ class Subject:
     def _restart(self) -> None:
         self._server = self._start(Path(self._stack.enter_context(tempfile.TemporaryDirectory())))
         self._connection = self._server.connect()
-        self._data: Data | None = None
+        self._data = None
 
     def _stop(self) -> None:
         self._connection.close()

@@ -125,13 +125,15 @@ class Generator(random.Random):
         if kind == "hashed":
             return {"name": name, "key": {"k": "hashed"}} | self.some_of({"collation": self.choice(COLLATIONS)})
         if kind == "wildcard":
-            return {"name": name} | self.choice([
-                {"key": {"$**": direction}},
-                {"key": {"$**": direction}, "wildcardProjection": {"a.x": self.randint(0, 1)}},
-                {"key": {"a.$**": direction}, "collation": self.choice(COLLATIONS)},
-                {"key": {"k": 1, "a.$**": direction}},
-                {"key": {"a.x.$**": 1, "k": direction}},
-            ])
+            return {"name": name} | self.choice(
+                [
+                    {"key": {"$**": direction}},
+                    {"key": {"$**": direction}, "wildcardProjection": {"a.x": self.randint(0, 1)}},
+                    {"key": {"a.$**": direction}, "collation": self.choice(COLLATIONS)},
+                    {"key": {"k": 1, "a.$**": direction}},
+                    {"key": {"a.x.$**": 1, "k": direction}},
+                ]
+            )
         if kind == "2d":
             return {"name": name, "key": {"flat": kind} | self.some_of({self.choice(PATHS): direction})}
         if kind == "2dsphere":
