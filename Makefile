@@ -6,9 +6,10 @@ FIRST_SEED ?= 1
 
 BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 VENV := build/venv
+THREE_MEMBERS = PYTHONPATH=tests $(VENV)/bin/python tests/bench/three_members.py --mayfly $(BUILD)/mayfly
 CXX_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp'))
 
-.PHONY: build run test simulate differential bench lint format clean configure-tests test-tools lint-tools
+.PHONY: build run test simulate differential bench endure lint format clean configure-tests test-tools lint-tools
 .NOTPARALLEL:
 
 build:
@@ -31,9 +32,13 @@ simulate: configure-tests
 differential: build $(VENV)/installed
 	PYTHONPATH=tests $(VENV)/bin/python -m differential --mayfly $(BUILD)/mayfly --mongod $(MONGOD) $(ARGS)
 
-bench: configure-tests
+bench: configure-tests $(VENV)/installed
 	cmake --build $(BUILD) --target mayfly mayfly_bench mayfly_echo
 	$(BUILD)/tests/mayfly_bench --mayfly $(BUILD)/mayfly --echo $(BUILD)/tests/mayfly_echo --mongod $(MONGOD) $(ARGS)
+	$(if $(ARGS),,$(THREE_MEMBERS) --mongod $(MONGOD))
+
+endure: build $(VENV)/installed
+	$(THREE_MEMBERS) --endure 300
 
 lint: configure-tests lint-tools
 	@clang-format-19 --dry-run --Werror $(CXX_FILES)

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -15,7 +16,13 @@ struct Settings {
   std::string bindIp = "127.0.0.1";
   bool bindIpAll = false;
   std::string replSet;
+  // Both separated by commas.
+  std::string seeds;
+  std::string priorities;
+  std::string advertise;
   bool standalone = false;
+  std::string dbPath;
+  uint32_t dumpIntervalSeconds = 0;
   uint32_t oplogSizeMegabytes = 128;
   int64_t maxMemoryBytes = defaultMemoryLimit();
   int32_t memoryWarnPercent = 75;
@@ -29,5 +36,21 @@ struct Settings {
 
 // The exit code instead, after printing the help, the version or what is wrong.
 std::variant<Settings, int> readSettings(int argc, const char* const* argv);
+
+struct ClusterSettings {
+  size_t members = 3;
+  bool json = false;
+  // What every member is given, and what that means. A port of 0 is for free ones.
+  std::vector<std::string> serverFlags;
+  Settings server;
+};
+
+// For the arguments after "cluster". `footer` ends the help.
+std::variant<ClusterSettings, int> readClusterSettings(const std::vector<std::string>& arguments,
+                                                       std::string_view footer);
+
+// The arguments without these settings, each of which takes a value.
+std::vector<std::string> withoutSettings(const std::vector<std::string>& arguments,
+                                         std::initializer_list<std::string_view> flags);
 
 }  // namespace mayfly

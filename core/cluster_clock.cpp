@@ -22,21 +22,25 @@ Timestamp seed() {
 
 ClusterClock::ClusterClock() : latest_(seed().bits()) {}
 
-Timestamp ClusterClock::tick(Date wallTime) {
-  const uint64_t floor = Timestamp{static_cast<uint32_t>(wallTime.millis / 1000), 1}.bits();
+Timestamp ClusterClock::tick(Date wallTime, uint64_t count) {
+  const uint64_t floor = Timestamp{static_cast<uint32_t>(wallTime.millis / 1000), 0}.bits();
   uint64_t latest = latest_.load();
-  while (!latest_.compare_exchange_weak(latest, std::max(latest + 1, floor))) continue;
-  return Timestamp::fromBits(std::max(latest + 1, floor));
+  while (!latest_.compare_exchange_weak(latest, std::max(latest, floor) + count)) continue;
+  return Timestamp::fromBits(std::max(latest, floor) + count);
 }
 
 void ClusterClock::advanceTo(Timestamp gossiped) {
-  uint64_t latest = latest_.load();
-  if (gossiped.bits() <= latest) return;
+  if (gossiped <= now()) return;
   if (gossiped.seconds > wallClockNow().millis / 1000 + kMaxDriftSeconds) {
     fail(ErrorCode::ClusterTimeFailsRateLimiter, "New cluster time {} is too far from this node's wall clock",
          gossiped.seconds);
   }
-  while (latest < gossiped.bits() && !latest_.compare_exchange_weak(latest, gossiped.bits())) continue;
+  follow(gossiped);
+}
+
+void ClusterClock::follow(Timestamp logged) {
+  uint64_t latest = latest_.load();
+  while (latest < logged.bits() && !latest_.compare_exchange_weak(latest, logged.bits())) continue;
 }
 
 }  // namespace mayfly

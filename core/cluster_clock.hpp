@@ -13,9 +13,12 @@ class ClusterClock {
   ClusterClock();
 
   Timestamp now() const { return Timestamp::fromBits(latest_.load()); }
-  Timestamp tick(Date wallTime);
+  // Takes `count` consecutive times, and returns the last.
+  Timestamp tick(Date wallTime, uint64_t count = 1);
   // Throws ClusterTimeFailsRateLimiter for a time more than a year ahead.
   void advanceTo(Timestamp gossiped);
+  // For the time of an entry that the set has already accepted.
+  void follow(Timestamp logged);
 
  private:
   std::atomic<uint64_t> latest_;

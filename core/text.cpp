@@ -1,7 +1,9 @@
 #include "core/text.hpp"
 
 #include <bson/bson.h>
+
 #include <strings.h>
+#include <memory>
 
 #include <charconv>
 
@@ -74,6 +76,14 @@ std::string describe(Value value) {
   std::string text;
   describeInto(text, value);
   return text;
+}
+
+std::string toRelaxedJson(DocView document) {
+  bson_t view;
+  bson_init_static(&view, reinterpret_cast<const uint8_t*>(document.data()), document.size());
+  const std::unique_ptr<char, decltype(&bson_free)> json(bson_as_relaxed_extended_json(&view, nullptr), bson_free);
+  if (!json) fail(ErrorCode::InvalidBSON, "the document holds text that is not UTF-8");
+  return json.get();
 }
 
 Document parseExtendedJson(std::string_view json) {

@@ -13,6 +13,8 @@ namespace mayfly {
 std::string describe(Value value);
 // Throws FailedToParse.
 Document parseExtendedJson(std::string_view json);
+// On one line. Throws InvalidBSON for text that is not UTF-8.
+std::string toRelaxedJson(DocView document);
 
 std::string toHex(std::string_view bytes);
 std::optional<std::string> fromHex(std::string_view hex);

@@ -62,8 +62,11 @@ Conversation::Next Conversation::finish(Document streamCommand) {
   // Each further reply of a stream answers the one before it.
   framing_.requestId = replyId;
   streamCommand_ = std::move(streamCommand);
+  if (client_.peerName) return Next::HandOver;
   return streamCommand_ ? Next::ContinueStream : Next::AwaitRequest;
 }
+
+void Conversation::handOver(int socket) { node_.replica.adopt(socket, client_.peerName.value()); }
 
 void Conversation::releaseReply() {
   body_.capacity() > kLargestIdleReply ? body_.reset() : body_.clear();

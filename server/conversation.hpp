@@ -12,7 +12,7 @@ struct Node;
 
 class Conversation {
  public:
-  enum class Next : uint8_t { AwaitRequest, ContinueStream, Close };
+  enum class Next : uint8_t { AwaitRequest, ContinueStream, HandOver, Close };
 
   Conversation(Node& node, Endpoints endpoints, Runner& runner);
 
@@ -23,6 +23,8 @@ class Conversation {
   const ReplyFrame& reply() const { return frame_; }
   // Once it has been sent.
   void releaseReply();
+  // Gives up the socket, whose next bytes are a peer's.
+  void handOver(int socket);
   void interrupt(ErrorCode reason) { client_.interrupt(reason); }
 
  private:

@@ -27,10 +27,21 @@ void Housekeeper::run() {
     try {
       hasBacklog = sweep();
     } catch (const std::exception& error) {
-      if (!operation_.isKilled()) node_.log.error(fmt::format("Housekeeping failed: {}", error.what()));
+      // A step-down may refuse a write at any moment.
+      const auto* refusal = dynamic_cast<const Error*>(&error);
+      if (!operation_.isKilled() && (refusal == nullptr || refusal->code() != ErrorCode::NotWritablePrimary))
+        node_.log.error(fmt::format("Housekeeping failed: {}", error.what()));
     }
     if (!hasBacklog) runner_.park(Instant::now().plusMillis(kSweepMillis));
   }
+}
+
+// Drivers judge a secondary's staleness by its last write, and a causal read on one waits for the log to move.
+void Housekeeper::markTime() {
+  const auto view = node_.replica.view();
+  if (view->state != MemberState::Primary || view->config->members.size() == 1) return;
+  if (wallClockNow().millis - node_.engine.latest()->wallTime.millis >= kSessionSweepMillis / 2)
+    Commit(node_.engine, operation_).publish();
 }
 
 bool Housekeeper::sweep() {
@@ -42,7 +53,8 @@ bool Housekeeper::sweep() {
   node_.counters.timedOutCursors.add(node_.cursors.killIdleSince(cursorCutoff));
   if (now >= nextSessionSweep_) {
     nextSessionSweep_ = now.plusMillis(kSessionSweepMillis);
-    node_.sessions.endExpired(operation_);
+    node_.sessions.endExpired(operation_, node_.topology.isWritable());
+    markTime();
   }
   node_.pastSnapshots.sweep();
   node_.engine.dropped().sweep();

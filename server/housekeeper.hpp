@@ -20,6 +20,7 @@ class Housekeeper {
   void run();
   // True if there is more to do at once.
   bool sweep();
+  void markTime();
 
   Node& node_;
   ThreadRunner runner_;

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <exception>
 
+#include "server/cluster/prompt.hpp"
 #include "server/server.hpp"
 
 // Read by jemalloc: hand freed pages back to the system even while the server is idle, and add no page of padding to
@@ -32,10 +33,11 @@ int serveUntilSignalled(const mayfly::Settings& settings) {
 
   const mayfly::Log log;
   try {
-    const mayfly::Server server(settings, log);
+    mayfly::Server server(settings, log);
     int received = 0;
     sigwait(&stopSignals, &received);
     log.info("Shutting down");
+    server.shutDown();
     return 0;
   } catch (const std::exception& error) {
     log.error(error.what());
@@ -46,6 +48,7 @@ int serveUntilSignalled(const mayfly::Settings& settings) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "cluster") return mayfly::runCluster({argv + 2, argv + argc});
   const auto settings = mayfly::readSettings(argc, argv);
   if (const auto* valid = std::get_if<mayfly::Settings>(&settings)) return serveUntilSignalled(*valid);
   return *std::get_if<int>(&settings);

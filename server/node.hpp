@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "changestream/dispatcher.hpp"
+#include "replication/replica.hpp"
 #include "server/broker/broker.hpp"
 #include "server/log.hpp"
 #include "server/memory/budget.hpp"
@@ -21,6 +22,8 @@
 #include "storage/past_snapshots.hpp"
 
 namespace mayfly {
+
+class Dumper;
 
 // What `serverStatus` counts.
 struct Counters {
@@ -41,14 +44,18 @@ struct Counters {
 struct Node {
   struct Options {
     Engine::Options storage;
-    Topology::Options topology;
+    Replica::Options replication;
+    bool standalone = false;
     size_t maxConnections = 0;
     std::vector<std::string> commandLine;
     // Collections and databases whose small writes pass when memory is short.
     std::vector<std::string> memoryExempt;
   };
 
-  Node(Options given, const Log& serverLog) : options(std::move(given)), log(serverLog) {}
+  Node(Options given, const Log& serverLog);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node() { replica.stop(); }
 
   const Options options;
   const Log& log;
@@ -56,8 +63,11 @@ struct Node {
   Parameters parameters;
   Counters counters;
   FailPoints failPoints;
-  Topology topology{options.topology};
   Engine engine{options.storage};
+  Replica replica;
+  Topology topology{replica, options.standalone};
+  // Null without a folder for snapshot files.
+  Dumper* dumper = nullptr;
   PastSnapshots pastSnapshots{engine};
   Dispatcher dispatcher{engine};
   MemoryBudget memory{parameters};
@@ -67,5 +77,8 @@ struct Node {
   Sessions sessions{engine, cursors, parameters};
   Clients clients;
 };
+
+// For entries and files that come from elsewhere.
+Ref<const Schema> restoreStoredSchema(const Namespace& ns, const Uuid& uuid, DocView options, ArrayView indexSpecs);
 
 }  // namespace mayfly

@@ -8,9 +8,11 @@
 
 namespace mayfly {
 
+class Dumper;
 class Housekeeper;
 class MemoryMonitor;
 class Network;
+class SnapshotFolder;
 struct Node;
 
 class Server {
@@ -21,8 +23,13 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
+  // Hands over if it is primary, stops serving, and writes the snapshot file. Throws if that fails.
+  void shutDown();
+
  private:
   std::unique_ptr<Node> node_;
+  std::unique_ptr<SnapshotFolder> folder_;
+  std::unique_ptr<Dumper> dumper_;
   std::unique_ptr<Housekeeper> housekeeper_;
   std::unique_ptr<MemoryMonitor> memoryMonitor_;
   std::unique_ptr<Network> network_;

@@ -6,16 +6,6 @@ namespace {
 // Most commits take a microsecond or two, far less than a move to another thread.
 constexpr int64_t kSpinMicros = 50;
 
-size_t historyBytes(const LogEntry& entry) {
-  size_t bytes = sizeof entry + entry.changes.capacity() * sizeof(Change) + entry.endedSessions.size() * sizeof(Uuid);
-  for (const Change& change : entry.changes) {
-    bytes += change.before.size() + change.after.size() + change.detail.size();
-    if (!change.isRecordChange()) bytes += sizeof(Schema) + change.schema->options.size();
-  }
-  if (entry.session) bytes += sizeof(SessionRecord) + entry.session->results.capacity() * sizeof(StatementResult);
-  return bytes;
-}
-
 ChangeKind kindOf(const RecordWrite& write) {
   if (!write.before) return ChangeKind::Insert;
   return write.after ? ChangeKind::Update : ChangeKind::Delete;
@@ -24,30 +14,54 @@ ChangeKind kindOf(const RecordWrite& write) {
 }  // namespace
 
 Engine::Engine(Options options) : log_(options.historyBytes) {
-  auto root = makeRef<Snapshot>();
-  auto founding = makeRef<LogEntry>();
-  root->wallTime = founding->wallTime = wallClockNow();
-  // A term from the clock keeps election ids rising across restarts, which drivers insist on.
-  root->position = founding->position = {root->wallTime.millis, 1, clock_.tick(root->wallTime)};
-  founding->bytes = historyBytes(*founding);
-  LogEntries evicted;
-  log_.append(std::move(founding), evicted);
-  root_.publish(std::move(root));
+  root_.publish(makeRef<Snapshot>());
+  committedRoot_.publish(makeRef<Snapshot>());
+}
+
+Ref<const Snapshot> Engine::committed() const {
+  while (true) {
+    const bool alone = isAlone_;
+    auto snapshot = alone ? latest() : committedRoot_.take();
+    if (alone == isAlone_) return snapshot;
+  }
 }
 
 Ref<const Snapshot> Engine::reach(Operation& operation, Timestamp time) {
-  if (auto snapshot = latest(); snapshot->position.timestamp >= time) return snapshot;
-  if (time > clock_.now()) {
-    fail(ErrorCode::InvalidOptions,
-         "readConcern: the requested cluster time must not be greater than the current clusterTime");
+  while (true) {
+    if (auto snapshot = latest(); snapshot->position.timestamp >= time) return snapshot;
+    if (time > clock_.now()) {
+      fail(ErrorCode::InvalidOptions,
+           "readConcern: the requested cluster time must not be greater than the current clusterTime");
+    }
+    if (gate_ == WriteGate::Open) Commit(*this, operation).publish();
+    steered_.wait(operation, Instant::never(),
+                  [&] { return gate_ == WriteGate::Open || latest()->position.timestamp >= time; });
   }
-  Commit(*this, operation).publish();
-  return latest();
 }
 
-WriterLock::WriterLock(Engine& engine, Operation& operation)
-    : engine_(engine), lock_(engine.writer_, std::try_to_lock) {
-  if (lock_.owns_lock()) return;
+Ref<const Snapshot> Engine::reachCommitted(Operation& operation, Timestamp time) {
+  reach(operation, time);
+  steered_.wait(operation, Instant::never(), [&] { return committed()->position.timestamp >= time; });
+  return committed();
+}
+
+Ref<const Snapshot> Engine::append(Ref<LogEntry> entry, Ref<Snapshot> result, LogEntries& evicted) {
+  result->wallTime = entry->wallTime = wallClockNow();
+  ++result->position.index;
+  // local.oplog.rs gives each change a time of its own.
+  result->position.timestamp = clock_.tick(entry->wallTime, std::max<size_t>(entry->changes.size(), 1));
+  entry->position = result->position;
+  entry->bytes = historyBytes(*entry);
+  log_.append(std::move(entry), evicted);
+  return root_.publish(std::move(result));
+}
+
+WriterLock::WriterLock(Engine& engine, Operation& operation) : engine_(engine), lock_(engine.writer_, std::defer_lock) {
+  lock(operation);
+}
+
+void WriterLock::lock(Operation& operation) {
+  if (lock_.try_lock()) return;
   for (const Instant start = Instant::now(); Instant::now().microsSince(start) < kSpinMicros;) {
     if (lock_.try_lock()) return;
   }
@@ -55,8 +69,17 @@ WriterLock::WriterLock(Engine& engine, Operation& operation)
   lock_.lock();
 }
 
-Commit::Commit(Engine& engine, Operation& operation)
-    : WriterLock(engine, operation), draft_(makeRef<Snapshot>(*engine.latest())) {}
+Commit::Commit(Engine& engine, Operation& operation) : WriterLock(engine, operation) {
+  for (WriteGate gate = engine.gate_; gate != WriteGate::Open; gate = engine.gate_) {
+    unlock();
+    if (gate == WriteGate::Closed) fail(ErrorCode::NotWritablePrimary, "not primary");
+    engine.steered_.wait(operation, Instant::never(), [&] { return engine.gate_ != WriteGate::Paused; });
+    lock(operation);
+  }
+  // A step-down kills whoever holds a transaction, which must not commit if this member has since won again.
+  if (operation.isKilled()) operation.checkInterrupt();
+  draft_ = makeRef<Snapshot>(*engine.latest());
+}
 
 void Commit::add(const Ref<const Schema>& schema, RecordWrite& write) {
   if (write.record == 0) write.record = engine().newRecordId();
@@ -84,20 +107,13 @@ void Commit::endSession(const Uuid& session) {
 
 void Commit::publish() {
   Engine& owner = engine();
-  draft_->wallTime = entry_->wallTime = wallClockNow();
-  ++draft_->position.index;
-  // The oplog gives each change a time of its own, of which the entry's is the last.
-  for (size_t change = 1; change < entry_->changes.size(); ++change) owner.clock_.tick(entry_->wallTime);
-  draft_->position.timestamp = owner.clock_.tick(entry_->wallTime);
-  entry_->position = draft_->position;
-  entry_->bytes = historyBytes(*entry_);
   for (auto& [collection, dropped] : displaced_) owner.dropped_.add(std::move(collection), dropped);
-
   // These two are freed after the lock is released.
   LogEntries evicted;
-  owner.log_.append(std::move(entry_), evicted);
-  const Ref<const Snapshot> replaced = owner.root_.publish(std::move(draft_));
+  const Ref<const Snapshot> replaced = owner.append(std::move(entry_), std::move(draft_), evicted);
+  AppendListener* replicator = owner.isAlone_ ? nullptr : owner.replicator_;
   unlock();
+  if (replicator != nullptr) return replicator->onAppend();
   if (owner.listener_ != nullptr) owner.listener_->onCommit();
 }
 

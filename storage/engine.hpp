@@ -1,7 +1,8 @@
-// Engine: the current snapshot, the log that led to it, and the one way to change both, which is a Commit.
+// Engine: the current snapshot, the log that led to it, and the one way to write to both, which is a Commit.
+// Replication steers it through a LogKeeper. Until one does, it is empty, takes writes and commits them at once.
 //
 // Invariants:
-// - The log's newest entry is the published snapshot's position, except inside Commit::publish.
+// - The log's newest entry is the published snapshot's position, except under the writer lock.
 // - Nothing suspends while holding the writer lock, and an I/O thread never sleeps on it.
 //
 // Usable on any thread.
@@ -11,6 +12,7 @@
 #include <mutex>
 
 #include "core/cluster_clock.hpp"
+#include "core/wait_list.hpp"
 #include "storage/commit_log.hpp"
 #include "storage/dropped_collections.hpp"
 #include "storage/intents.hpp"
@@ -27,6 +29,27 @@ class CommitListener {
   ~CommitListener() = default;
 };
 
+class AppendListener {
+ public:
+  // A write has left an entry that other members must get. Called on the writing thread, so it must be quick.
+  virtual void onAppend() = 0;
+
+ protected:
+  ~AppendListener() = default;
+};
+
+enum class WriteGate : uint8_t {
+  Open,
+  Paused,  // writers wait: for the other members to catch up, or for a handover to end
+  Closed,  // writers are refused
+};
+
+// A collection that a catalog change has dropped, or a version of one that has lost an index.
+struct Displaced {
+  Ref<const Collection> collection;
+  bool dropped;
+};
+
 class Engine {
  public:
   struct Options {
@@ -36,28 +59,44 @@ class Engine {
   explicit Engine(Options options);
 
   Ref<const Snapshot> latest() const { return root_.take(); }
-  // The newest snapshot that a majority holds. This node is a set of one, so that is the latest.
-  Ref<const Snapshot> committed() const { return latest(); }
+  // The newest snapshot that a majority holds.
+  Ref<const Snapshot> committed() const;
   const CommitLog& log() const { return log_; }
+  // Drops history early, as far as the log allows.
   void forgetHistoryThrough(LogIndex index) { log_.dropThrough(index); }
   ClusterClock& clock() { return clock_; }
   DroppedCollections& dropped() { return dropped_; }
   RecordId newRecordId() { return nextRecordId_.fetch_add(1, std::memory_order_relaxed); }
+  RecordId nextRecordId() const { return nextRecordId_.load(); }
   // Before any commit on another thread; null to stop listening once those have ended.
   void setListener(CommitListener* listener) { listener_ = listener; }
 
-  // The latest snapshot, after an empty entry if that is needed to bring the log up to `time`.
+  // The latest snapshot, once the log has reached `time`: a primary writes an empty entry, and others wait for one.
   // Throws InvalidOptions for a time that the cluster's clock has not reached.
   Ref<const Snapshot> reach(Operation& operation, Timestamp time);
+  // The same for the committed snapshot.
+  Ref<const Snapshot> reachCommitted(Operation& operation, Timestamp time);
 
  private:
   friend class WriterLock;
   friend class Commit;
+  friend class LogKeeper;
+
+  // Under the writer lock. Gives the entry and the snapshot their place, and returns what has been pushed out.
+  Ref<const Snapshot> append(Ref<LogEntry> entry, Ref<Snapshot> result, LogEntries& evicted);
 
   std::mutex writer_;
   Intents intents_;
   ClusterClock clock_;
   RootSlot root_;
+  // An empty snapshot while `isAlone_`.
+  RootSlot committedRoot_;
+  // Changes under the writer lock. A member that is alone commits each entry as it appends it.
+  std::atomic<bool> isAlone_{true};
+  std::atomic<WriteGate> gate_{WriteGate::Open};
+  AppendListener* replicator_ = nullptr;
+  // Woken when replication moves the gate or either snapshot.
+  WaitList steered_;
   CommitLog log_;
   DroppedCollections dropped_;
   std::atomic<RecordId> nextRecordId_{1};
@@ -76,6 +115,7 @@ class WriterLock {
 
  protected:
   Engine& engine() { return engine_; }
+  void lock(Operation& operation);
 
  private:
   Engine& engine_;
@@ -85,6 +125,7 @@ class WriterLock {
 // Changes a private copy of the latest snapshot. Unless publish() is called, nothing has happened.
 class Commit : public WriterLock {
  public:
+  // Throws NotWritablePrimary if the gate is closed.
   Commit(Engine& engine, Operation& operation);
 
   // With the changes added so far.
@@ -103,10 +144,6 @@ class Commit : public WriterLock {
  private:
   Ref<Snapshot> draft_;
   Ref<LogEntry> entry_ = makeRef<LogEntry>();
-  struct Displaced {
-    Ref<const Collection> collection;
-    bool dropped;
-  };
   std::vector<Displaced> displaced_;
 };
 

@@ -56,6 +56,7 @@ Ref<const Snapshot> LiveWorkspace::snapshot() { return engine_.latest(); }
 WriteOutcome LiveWorkspace::write(Operation& operation, const Ref<const Schema>& schema, std::span<RecordWrite> writes,
                                   std::span<const StatementResult> results) {
   if (guard_ != nullptr) guard_->admit(writes);
+  hasWritten_ = true;
   Commit commit(engine_, operation);
   WriteOutcome outcome;
   for (RecordWrite& write : writes) {
@@ -84,6 +85,7 @@ WriteOutcome LiveWorkspace::write(Operation& operation, const Ref<const Schema>&
 }
 
 void LiveWorkspace::changeCatalog(Operation& operation, const CatalogPlan& plan) {
+  hasWritten_ = true;
   CatalogWait wait(engine_);
   while (true) {
     Commit commit(engine_, operation);

@@ -19,6 +19,8 @@ class LiveWorkspace final : public Workspace {
     txnNumber_ = txnNumber;
   }
 
+  bool hasWritten() const { return hasWritten_; }
+
   Ref<const Snapshot> snapshot() override;
   bool isTransaction() const override { return false; }
   WriteOutcome write(Operation& operation, const Ref<const Schema>& schema, std::span<RecordWrite> writes,
@@ -30,6 +32,7 @@ class LiveWorkspace final : public Workspace {
   GrowthGuard* guard_;
   Uuid session_;
   int64_t txnNumber_ = 0;
+  bool hasWritten_ = false;
 };
 
 }  // namespace mayfly

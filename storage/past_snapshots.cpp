@@ -16,7 +16,7 @@ constexpr LogIndex kEntriesPerRead = 256;
 }  // namespace
 
 Ref<const Snapshot> PastSnapshots::at(Operation& operation, Timestamp time) {
-  auto latest = engine_.reach(operation, time);
+  auto latest = engine_.reachCommitted(operation, time);
   const auto target = engine_.log().positionAt(time);
   if (!target || target->index == 0) failTooOld();
   auto snapshot = nearestAtOrAfter(target->index, std::move(latest));
@@ -77,6 +77,12 @@ void PastSnapshots::remember(Ref<const Snapshot> snapshot) {
   if (kept_.size() <= kMostKept) return;
   evicted = std::move(kept_.front());
   kept_.pop_front();
+}
+
+void PastSnapshots::clear() {
+  std::deque<Kept> all;
+  const std::lock_guard lock(mutex_);
+  all.swap(kept_);
 }
 
 void PastSnapshots::sweep() {

@@ -1,6 +1,6 @@
-// PastSnapshots serves reads at an earlier time. It takes the latest snapshot and undoes the log's entries on a copy,
-// so writers pay nothing for it. The last few results are kept, since a session reads at one time again and again.
-// Usable on any thread.
+// PastSnapshots serves reads at an earlier time. It takes the committed snapshot and undoes the log's entries on a
+// copy, so writers pay nothing for it. The last few results are kept, since a session reads at one time again and
+// again. Usable on any thread.
 #pragma once
 
 #include <deque>
@@ -23,6 +23,8 @@ class PastSnapshots {
   void remember(Ref<const Snapshot> snapshot);
   // Lets go of those that have been kept for a while, or that history has passed.
   void sweep();
+  // When the history has been replaced by another.
+  void clear();
 
  private:
   struct Kept {

@@ -6,6 +6,7 @@ add_executable(mayfly_unit_tests ${unit_sources})
 target_link_libraries(mayfly_unit_tests PRIVATE mayfly_server Catch2::Catch2WithMain rapidcheck)
 # Optimising the tests' own code costs more time than running it.
 target_compile_options(mayfly_unit_tests PRIVATE -O0)
+target_precompile_headers(mayfly_unit_tests PRIVATE <tests/unit/support.hpp>)
 add_test(NAME unit COMMAND mayfly_unit_tests)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=200")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.replica_set import ReplicaSet
 from support.server import Server, start_mayfly, start_mongod
 from support.sessions import RawSession
 
@@ -54,6 +55,13 @@ def server(pytestconfig, running):
     else:
         with running() as process:
             yield process
+
+
+@pytest.fixture
+def replica_set(binary, tmp_path):
+    """Three members of its own, for a test that is marked `mayfly_only`."""
+    with ReplicaSet(binary, tmp_path) as members:
+        yield members
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,14 @@ void Node::scheduleElection(Millis earliest, Millis latest) {
 void Node::hastenElection() {
   const Millis scheduled = roleDeadline_;
   scheduleElection(options_.heartbeat / 5, 2 * options_.heartbeat);
-  roleDeadline_ = std::min(roleDeadline_, scheduled);
+  // The delay only keeps candidates apart.
+  roleDeadline_ = membership().members.size() == 1 ? now_.steady : std::min(roleDeadline_, scheduled);
+}
+
+void Node::freeze(Millis duration) {
+  frozenUntil_ = now_.steady + duration;
+  if (std::holds_alternative<Candidate>(role_) && isFrozen()) becomeFollower();
+  if (!isFrozen() && !hearsLeader()) hastenElection();
 }
 
 bool Node::hearsLeader() const {
@@ -42,7 +49,8 @@ bool Node::needsFounding() const {
 
 std::vector<MemberId> Node::awaitedMembers() const {
   std::vector<MemberId> awaited;
-  if (hearsLeader() || !needsFounding()) return awaited;
+  const auto answers = [&](const Process& voter) { return inView(voter.member) == voter && !isSilent(voter.member); };
+  if (hearsLeader() || (!needsFounding() && membership().hasQuorum(answers))) return awaited;
   for (const Member& member : membership().members) {
     if (isSilent(member.id)) awaited.push_back(member.id);
   }
@@ -64,6 +72,7 @@ Verdict Node::forceFounding(Membership remaining) {
 void Node::onElectionTimeout() {
   role_ = Follower{};
   scheduleElection(options_.electionTimeout / 4, options_.electionTimeout);
+  if (isFrozen()) return;
   const bool forcing = isForcing();
   if (!forcing && !needsFounding()) {
     canvass(Ballot::Ordinary, true, nullptr);
@@ -157,7 +166,7 @@ void Node::handle(const Message& message, const VoteReply& reply) {
 }
 
 void Node::handle(const Message& message, const StandNow&) {
-  if (message.term != term_ || !membership().listsAsVoter(self_)) return;
+  if (message.term != term_ || !membership().listsAsVoter(self_) || isFrozen()) return;
   enterTerm(successorOf(term_));
   canvass(Ballot::Handover, false, nullptr);
 }

@@ -22,7 +22,6 @@ void Node::reject(const Process& leader, uint64_t sequence, bool needsResync) {
   send(leader, Rejected{sequence, log_.last(), log_.at(commit_), needsResync});
 }
 
-// Past the append's last entry if this log has them all.
 LogIndex Node::firstMissing(const Append& append) const {
   const LogIndex next = append.previous.index + 1;
   if (next > append.last.index || !log_.holds({append.last.term, next})) return next;
@@ -37,7 +36,7 @@ void Node::handle(const Message& message, const Append& append) {
   if (const LogIndex first = firstMissing(append); first <= append.last.index) {
     if (first <= log_.last().index) {
       // Readers may have seen committed entries, and the host keeps no way back from them.
-      if (first <= std::max(commit_, undoFloor_)) return reject(message.from, append.sequence, true);
+      if (first <= commit_) return reject(message.from, append.sequence, true);
       log_.truncateAfter(first - 1);
       output_.truncateAfter = first - 1;
     }
@@ -49,7 +48,7 @@ void Node::handle(const Message& message, const Append& append) {
   }
   // Entries beyond this append may still be an earlier leader's.
   commit_ = std::max(commit_, std::min(append.commit, append.last.index));
-  send(message.from, Accepted{append.sequence, append.last.index});
+  send(message.from, Accepted{append.sequence, append.last.index, isFrozen()});
 }
 
 }  // namespace mayfly::raft

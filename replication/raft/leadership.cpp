@@ -49,6 +49,15 @@ bool Node::isCaughtUp(const Leader& leader, const Process& process) const {
   return follower->match >= std::max(leader.recentCommit, log_.lastSegment().first) && !isSilent(process.member);
 }
 
+bool Node::canSucceed(const Leader& leader, const Process& process) const {
+  const Progress* follower = leader.progressOf(process);
+  return follower && !follower->isFrozen && isCaughtUp(leader, process);
+}
+
+void Node::resign() {
+  if (std::holds_alternative<Leader>(role_)) becomeFollower();
+}
+
 // Each step follows from the list and the view alone, so a later leader finishes what this one starts.
 void Node::relistIncarnations(Leader& leader) {
   if (!mayChangeMembers(leader)) return;
@@ -95,7 +104,7 @@ Verdict Node::transferLeadership(MemberId successor) {
   if (!leader) return Verdict::NotLeader;
   if (successor == self_.member || !membership().hasVote(successor)) return Verdict::Invalid;
   if (!mayChangeMembers(*leader)) return Verdict::Busy;
-  if (!isCaughtUp(*leader, membership().find(successor)->process())) return Verdict::MembersLag;
+  if (!canSucceed(*leader, membership().find(successor)->process())) return Verdict::MembersLag;
   leader->handover = Handover{successor, now_.steady + options_.electionTimeout};
   // An entry makes the host report its last writes and shut out more, so a handover loses none.
   propose(*leader, log_.lastSegment().membership);
@@ -106,7 +115,7 @@ void Node::yieldToPriority(Leader& leader) {
   if (now_.steady < leader.nextPriorityHandover) return;
   const Member* best = membership().find(self_.member);
   for (const Member& member : membership().members) {
-    if (member.preference() > best->preference() && isCaughtUp(leader, member.process())) best = &member;
+    if (member.preference() > best->preference() && canSucceed(leader, member.process())) best = &member;
   }
   if (best->id != self_.member && transferLeadership(best->id) == Verdict::Started) {
     leader.nextPriorityHandover = now_.steady + kTimeoutsBetweenPriorityHandovers * options_.electionTimeout;

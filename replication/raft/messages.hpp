@@ -54,6 +54,8 @@ struct Append {
 struct Accepted {
   uint64_t sequence = 0;
   LogIndex match = 0;
+  // It would ignore a handover.
+  bool isFrozen = false;
 };
 
 struct Rejected {

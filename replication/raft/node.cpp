@@ -40,10 +40,15 @@ Verdict Node::initiate(Membership membership) {
   if (!this->membership().members.empty()) return Verdict::AlreadyInitiated;
   if (!membership.isValid() || !membership.find(self_.member)) return Verdict::Invalid;
   for (Member& member : membership.members) member.listed = {};
-  log_ = startingLog(options_, {}, std::move(membership));
+  log_ = startingLog(options_, log_.last(), std::move(membership));
   probeSilentMembers();
   hastenElection();
   return Verdict::Started;
+}
+
+void Node::retime(Millis heartbeat, Millis electionTimeout) {
+  options_.heartbeat = heartbeat;
+  options_.electionTimeout = electionTimeout;
 }
 
 void Node::tick(Now now) {
@@ -81,11 +86,6 @@ void Node::linkBroke(MemberId peer) {
 void Node::compacted(LogIndex index) {
   MAYFLY_INVARIANT(index <= commit_);
   if (index > log_.start().index) log_.compactThrough(index);
-}
-
-void Node::cannotUndo(LogIndex index) {
-  MAYFLY_INVARIANT(index <= log_.last().index);
-  undoFloor_ = std::max(undoFloor_, index);
 }
 
 void Node::send(const Process& to, Body&& body) { output_.messages.emplace_back(self_, to, term_, std::move(body)); }

@@ -51,8 +51,6 @@ class Node {
   void appendedProposal();
   // The host has dropped the entries up to `index`, which have committed.
   void compacted(LogIndex index);
-  // The host can no longer undo the reported entries up to `index`.
-  void cannotUndo(LogIndex index);
   void pinned(ResyncId resync, uint64_t chunks);
 
   // One barrier serves every read that arrived before the call. Nothing unless isPrimary().
@@ -63,6 +61,11 @@ class Node {
   // Every member left out must be stopped. Lapses after ten election timeouts, or on hearing a leader.
   Verdict forceFounding(Membership remaining);
   Verdict transferLeadership(MemberId successor);
+  // Stops leading, with no successor.
+  void resign();
+  // It stands in no election for this long; 0 ends that.
+  void freeze(Millis duration);
+  void retime(Millis heartbeat, Millis electionTimeout);
 
   Output& output() { return output_; }
   Millis deadline() const { return std::min(roleDeadline_, discoveryDeadline_); }
@@ -78,7 +81,10 @@ class Node {
   // An entry that lists this incarnation has committed.
   bool isReady() const { return log_.segmentOf(commit_).membership->lists(self_); }
   bool isForcing() const { return forced_ && now_.steady < forcedUntil_; }
-  // The silent members that keep this process from founding. Empty if it has no need to.
+  bool isFrozen() const { return now_.steady < frozenUntil_; }
+  // For an append whose `previous` this log holds. Past its last entry if this log has them all.
+  LogIndex firstMissing(const Append& append) const;
+  // The silent members for want of which this process can win no election. Empty if it hears a leader.
   std::vector<MemberId> awaitedMembers() const;
 
  private:
@@ -116,7 +122,6 @@ class Node {
   // following.cpp
   bool follow(const Message& message);
   void reject(const Process& leader, uint64_t sequence, bool needsResync);
-  LogIndex firstMissing(const Append& append) const;
   void handle(const Message& message, const Append& append);
 
   // replication.cpp
@@ -144,6 +149,7 @@ class Node {
   void propose(Leader& leader, MembershipRef entry);
   bool mayChangeMembers(const Leader& leader) const;
   bool isCaughtUp(const Leader& leader, const Process& process) const;
+  bool canSucceed(const Leader& leader, const Process& process) const;
   void relistIncarnations(Leader& leader);
   void yieldToPriority(Leader& leader);
   void promptSuccessor(const Leader& leader);
@@ -161,7 +167,6 @@ class Node {
   Role role_;
   Log log_;
   LogIndex commit_;
-  LogIndex undoFloor_ = 0;
   View view_;
   // The next election, or a leader's next heartbeat.
   Millis roleDeadline_ = 0;
@@ -171,6 +176,7 @@ class Node {
   std::optional<IncomingResync> incoming_;
   std::optional<Membership> forced_;
   Millis forcedUntil_ = 0;
+  Millis frozenUntil_ = 0;
   Output output_;
 };
 

@@ -1,4 +1,4 @@
-// Options: the core's timeouts and bounds. A plain value, fixed for the life of a Node.
+// Options: the core's timeouts and bounds. A plain value.
 #pragma once
 
 #include "replication/raft/types.hpp"

@@ -135,6 +135,7 @@ Progress* Node::noteReply(const Message& message, uint64_t sequence) {
 void Node::handle(const Message& message, const Accepted& reply) {
   Progress* follower = noteReply(message, reply.sequence);
   if (!follower) return;
+  if (reply.sequence == follower->answered) follower->isFrozen = reply.isFrozen;
   if (reply.match > follower->match) {
     follower->match = reply.match;
     follower->advancedAt = now_.steady;

@@ -79,7 +79,6 @@ void Node::handle(const Message& message, const Chunk& chunk) {
   incoming_.reset();
   log_ = *chunk.image;
   commit_ = log_.start().index;
-  undoFloor_ = 0;
   output_.installStaged = true;
   send(message.from, Accepted{0, last.index});
 }

@@ -45,6 +45,7 @@ struct Progress {
   Millis heardAt = 0;
   // When it last acknowledged something new, or had nothing to acknowledge.
   Millis advancedAt = 0;
+  bool isFrozen = false;
 };
 
 using ReadId = uint64_t;

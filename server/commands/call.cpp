@@ -38,11 +38,13 @@ Ref<const Snapshot> CommandCall::readSnapshot() {
   if (Transaction* open = transaction()) return open->snapshot();
   const ReadConcern& concern = envelope.readConcern;
   if (concern.atClusterTime) return node.pastSnapshots.at(operation, *(atClusterTime = concern.atClusterTime));
+  // A transaction reads ahead of the commit point, as on mongod: its own commit waits for the majority.
+  if (envelope.inTransaction() && concern.level != Level::Snapshot) return node.engine.latest();
   if (concern.level != Level::Snapshot)
     return concern.level == Level::Majority ? node.engine.committed() : node.engine.latest();
-  auto snapshot = node.engine.committed();
+  auto snapshot = envelope.inTransaction() ? node.engine.latest() : node.engine.committed();
   atClusterTime = snapshot->position.timestamp;
-  node.pastSnapshots.remember(snapshot);
+  if (!envelope.inTransaction()) node.pastSnapshots.remember(snapshot);
   return snapshot;
 }
 

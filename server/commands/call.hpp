@@ -54,6 +54,8 @@ struct CommandCall {
   const Command* command = nullptr;
   Envelope envelope;
   std::string_view database;
+  // The term in which this member was primary as the command came in, or else zero.
+  int64_t term = 0;
   // Held if the command has a `txnNumber`.
   std::optional<Sessions::Lease> session;
   LiveWorkspace live;

@@ -59,6 +59,7 @@ Commands concernCommands();
 Commands consumerCommands();
 Commands cursorCommands();
 Commands diagnosticCommands();
+Commands dumpCommands();
 Commands explainCommands();
 Commands helloCommands();
 Commands informationCommands();

@@ -79,12 +79,12 @@ void checkDefaultRead(DocView spec) {
   }
 }
 
-void addDefaultWrite(Builder& out, DocView spec) {
+void addDefaultWrite(Builder& out, DocView spec, const SetConfig& config) {
   const WriteConcern concern(spec);
   if (concern.w.isNullish() || (concern.w.isNumber() && concern.w.toInt64() == 0)) {
     fail(ErrorCode::BadValue, "{} is not suitable for the default write concern", describe(spec));
   }
-  if (const auto error = concern.shortfall(); error && !concern.w.isNumber()) throw Error(*error);
+  if (!concern.w.isNumber()) concern.quorum(config);
   out.addObject("defaultWriteConcern", {{"w", concern.w.isNumber() ? Value::narrowest(concern.w.toInt64()) : concern.w},
                                         {"j", concern.journal ? Value(concern.journal->on) : Value()},
                                         {"wtimeout", Value::narrowest(concern.timeoutMillis)}});
@@ -104,7 +104,7 @@ void setDefaultRWConcern(CommandCall& call) {
   Builder change;
   change.addObject("$set", [&] {
     if (read && !read->empty()) change.add("defaultReadConcern", *read);
-    if (write && !write->empty()) addDefaultWrite(change, *write);
+    if (write && !write->empty()) addDefaultWrite(change, *write, *call.node.replica.view()->config);
     change.add({{"updateOpTime", call.node.engine.clock().now()}, {"updateWallClockTime", wallClockNow()}});
   });
   if (read && read->empty()) change.addObject("$unset", {{"defaultReadConcern", true}});
@@ -171,30 +171,41 @@ WriteConcern::WriteConcern(DocView spec) {
   if (fsync && journal.value_or(Flag{})) fail(ErrorCode::FailedToParse, "fsync and j options cannot be used together");
 }
 
-std::optional<Error> WriteConcern::shortfall() const {
-  if (w.isMissing() || (w.isNumber() && w.toInt64() <= 1) || (w.isString() && w.asString() == "majority"))
-    return std::nullopt;
-  Builder details;
-  details.addObject("errInfo", [&] {
-    details.addObject("writeConcern", [&] {
-      if (w.isObject()) {
-        details.addObject("w", [&] {
-          for (const Field& tag : w.asDocument()) details.add(tag.name, tag.value.toInt64());
-        });
-      } else {
-        details.add("w", w.isNumber() ? Value::narrowest(w.toInt64()) : w);
-      }
-      details.add({{"j", journal ? Value(journal->on) : Value()},
-                   {"wtimeout", Value::narrowest(timeoutMillis)},
-                   {"provenance", "clientSupplied"}});
+Quorum WriteConcern::quorum(const SetConfig& config) const {
+  if (isMajority()) return {};
+  if (w.isNumber()) {
+    if (w.toInt64() > std::ssize(config.members))
+      fail(ErrorCode::UnsatisfiableWriteConcern, "Not enough data-bearing nodes");
+    return {std::max<int64_t>(w.toInt64(), 1)};
+  }
+  const std::string name = w.isString() ? std::string(w.asString()) : describe(w);
+  const Value tags = w.isString() ? config.mode(name) : w;
+  const auto isKnown = [&](const Field& tag) {
+    return std::ranges::any_of(config.members, [&](const auto& member) { return member.tags.view().has(tag.name); });
+  };
+  bool isDefined = tags.isObject();
+  for (const Field& tag : isDefined ? tags.asDocument() : DocView()) isDefined = isDefined && isKnown(tag);
+  if (!isDefined) {
+    fail(w.isObject() ? ErrorCode::NoSuchKey : ErrorCode::UnknownReplWriteConcern,
+         "No write concern mode named '{}' found in replica set configuration", name);
+  }
+  const Quorum tagged{1, tags.asDocument()};
+  if (!tagged.isMetAt(0, config, std::vector<LogIndex>(config.members.size())))
+    fail(ErrorCode::UnsatisfiableWriteConcern, R"(Not enough nodes match write concern mode "{}")", name);
+  return tagged;
+}
+
+void WriteConcern::describeTo(Builder& out, std::string_view provenance) const {
+  if (w.isObject()) {
+    out.addObject("w", [&] {
+      for (const Field& tag : w.asDocument()) out.add(tag.name, tag.value.toInt64());
     });
-  });
-  if (w.isNumber())
-    return Error(ErrorCode::UnsatisfiableWriteConcern, "Not enough data-bearing nodes", Document(details.finish()));
-  const std::string mode = w.isString() ? std::string(w.asString()) : describe(w);
-  return Error(w.isObject() ? ErrorCode::NoSuchKey : ErrorCode::UnknownReplWriteConcern,
-               fmt::format("No write concern mode named '{}' found in replica set configuration", mode),
-               Document(details.finish()));
+  } else {
+    out.add("w", w.isNumber() ? Value::narrowest(w.toInt64()) : w.isMissing() ? Value("majority") : w);
+  }
+  out.add({{"j", journal ? Value(journal->on) : Value()},
+           {"wtimeout", Value::narrowest(timeoutMillis)},
+           {"provenance", provenance}});
 }
 
 DocView storedDefaultConcerns(const Snapshot& snapshot) {

@@ -8,7 +8,10 @@
 
 namespace mayfly {
 
+class Builder;
 class Snapshot;
+struct Quorum;
+struct SetConfig;
 
 struct ReadConcern {
   enum class Level : uint8_t { Local, Available, Majority, Linearizable, Snapshot };
@@ -24,10 +27,15 @@ struct ReadConcern {
 };
 
 struct WriteConcern {
+  WriteConcern() = default;
   explicit WriteConcern(DocView spec);
   bool isUnacknowledged() const { return w.isNumber() && w.toInt64() == 0 && !journal.value_or(Flag{}); }
-  // Why a set of one member cannot satisfy it, as the reply's `writeConcernError`.
-  std::optional<Error> shortfall() const;
+  bool isMajority() const { return w.isMissing() || (w.isString() && w.asString() == "majority"); }
+  bool needsOnlyPrimary() const { return w.isNumber() && w.toInt64() <= 1; }
+  // It may view the configuration. Throws if the set cannot satisfy it.
+  Quorum quorum(const SetConfig& config) const;
+  // As a `writeConcernError` shows it.
+  void describeTo(Builder& out, std::string_view provenance) const;
 
   // A number, a mode's name or a document of tags; missing for the default.
   Value w;

@@ -34,10 +34,11 @@ void readClusterTime(Envelope& envelope, const Field& field) {
     envelope.clusterTime = as<Timestamp>({"$clusterTime.clusterTime", time});
 }
 
-void checkReadPreference(Envelope& /*envelope*/, const Field& field) {
+void readReadPreference(Envelope& envelope, const Field& field) {
   const Value mode = as<DocView>(field)["mode"];
   if (mode.isMissing()) fail(ErrorCode::NoSuchKey, R"(Missing expected field "mode" in $readPreference)");
   const auto name = as<std::string_view>({"$readPreference.mode", mode});
+  envelope.acceptsSecondary = name != "primary";
   for (const std::string_view known : {"primary", "primaryPreferred", "secondary", "secondaryPreferred", "nearest"}) {
     if (name == known) return;
   }
@@ -54,7 +55,7 @@ constexpr EnvelopeField kFields[] = {
     {"lsid", [](Envelope& e, const Field& f) { e.session = parseSessionId(as<DocView>(f)); }},
     {"$clusterTime", readClusterTime},
     {"txnNumber", readTxnNumber},
-    {"$readPreference", checkReadPreference},
+    {"$readPreference", readReadPreference},
     {"autocommit", [](Envelope& e, const Field& f) { e.autocommit = as<bool>(f); }},
     {"startTransaction", [](Envelope& e, const Field& f) { e.startTransaction = as<bool>(f); }},
     {"readConcern", [](Envelope& e, const Field& f) { e.readConcern = ReadConcern(as<DocView>(f)); }},

@@ -23,6 +23,8 @@ struct Envelope {
   // True if present.
   std::optional<bool> startTransaction;
   std::optional<Timestamp> clusterTime;
+  // Its read preference is not `primary`.
+  bool acceptsSecondary = false;
   ReadConcern readConcern;
   std::optional<WriteConcern> writeConcern;
   // 0 for no limit.

@@ -6,6 +6,7 @@
 #include "server/commands/diagnostics.hpp"
 #include "server/commands/faults.hpp"
 #include "server/commands/labels.hpp"
+#include "server/commands/replicated.hpp"
 #include "server/commands/replies.hpp"
 
 namespace mayfly {
@@ -101,21 +102,12 @@ void checkPlainRules(const CommandCall& call) {
   }
 }
 
-void checkRole(const CommandCall& call) {
-  const Topology& topology = call.node.topology;
-  const auto& concern = call.envelope.writeConcern;
-  if (topology.isStandalone() && concern && concern->shortfall())
-    fail(ErrorCode::BadValue, "cannot use 'w' > 1 or a custom mode when a host is not replicated");
-  if (topology.isWritable()) return;
-  if (call.command->has(kWrites) || call.envelope.inTransaction()) fail(ErrorCode::NotWritablePrimary, "not primary");
-  if (call.command->has(kReads)) fail(ErrorCode::NotPrimaryOrSecondary, "node is not in primary or recovering state");
-}
-
 void enterSession(CommandCall& call) {
   const Envelope& envelope = call.envelope;
   if (!envelope.session) return;
   if (!envelope.txnNumber) return call.node.sessions.touch(*envelope.session);
   Sessions::Lease& lease = call.session.emplace(call.node.sessions, *envelope.session, call.operation);
+  lease.enterTerm(call.term);
   if (lease.state().transaction && Instant::now() >= lease.state().deadline) lease.abort();
   if (!envelope.inTransaction()) {
     lease.beginRetryableWrite(*envelope.txnNumber);
@@ -150,37 +142,16 @@ void admitAndRun(CommandCall& call, bool& entered) {
   refusePausedConsumer(call);
   const MemoryBudget::Reservation memory = admitToMemory(call);
   injectCommandFault(call);
-  if (envelope.readConcern.afterClusterTime)
-    call.node.engine.reach(call.operation, *envelope.readConcern.afterClusterTime);
+  awaitClusterTime(call);
   enterSession(call);
   entered = true;
   call.operation.checkInterrupt();
   command.run(call);
-}
-
-// Null if the write concern is met.
-Document writeConcernError(CommandCall& call) {
-  if (!call.command->has(kWrites | kMayWrite)) return {};
-  if (Document injected = injectWriteConcernError(call)) return injected;
-  if (!call.command->has(kWrites) || (call.envelope.inTransaction() && !call.command->has(kEndsTransaction))) return {};
-  const auto snapshot = call.node.engine.latest();
-  std::optional<WriteConcern> concern = call.envelope.writeConcern;
-  if (!concern || concern->w.isMissing()) {
-    const Value stored = storedDefaultConcerns(*snapshot)["defaultWriteConcern"];
-    if (stored.isObject()) concern.emplace(stored.asDocument());
-  }
-  const auto error = concern ? concern->shortfall() : std::nullopt;
-  if (!error) return {};
-  Builder out;
-  out.add({{"code", static_cast<int32_t>(error->code())},
-           {"codeName", codeName(error->code())},
-           {"errmsg", error->message()}});
-  out.addAll(error->details().view());
-  return Document(out.finish());
+  if (envelope.readConcern.level == Level::Linearizable) confirmLinearizable(call);
 }
 
 void addTimes(const CommandCall& call) {
-  if (call.node.topology.isStandalone() || !call.node.topology.isWritable()) return;
+  if (call.node.topology.isStandalone() || !call.node.topology.hasData()) return;
   constexpr char kUnsigned[20] = {};
   const Timestamp operationTime =
       call.atClusterTime ? *call.atClusterTime : call.node.engine.latest()->position.timestamp;
@@ -217,11 +188,13 @@ Document runCommand(Node& node, Client& client, Operation& operation, const Invo
     // A client that wants no reply would otherwise go on writing to a node that takes no writes.
     if (!invocation.framing.expectsReply && failure->code() == ErrorCode::NotWritablePrimary) throw HangUp();
     reply.clear();
+    if (isStateChange(failure->code())) reply.add("topologyVersion", node.topology.versionDocument().view());
     addCommandError(reply, *failure);
     call.streamCommand = {};
   }
   const bool strayEnding = entered && call.command->has(kEndsTransaction) && !call.envelope.inTransaction();
-  const Document concernError = entered && !strayEnding ? writeConcernError(call) : Document();
+  const bool hasConcern = entered && !strayEnding;
+  const Document concernError = hasConcern ? awaitWriteConcern(call, failure ? &*failure : nullptr) : Document();
   reply.add("writeConcernError", concernError.value());
   if (!failure) reply.add("ok", 1.0);
   if (failure || concernError) addErrorLabels(call, failure ? failure->code() : ErrorCode::Ok, concernError.view());

@@ -46,33 +46,47 @@ void awaitChange(CommandCall& call, const HelloOptions& options) {
   topology.awaitChange(call.operation, seen, Instant::now().plusMillis(*options.maxAwaitMillis));
 }
 
+void addHosts(Builder& reply, std::string_view field, const SetConfig& config, bool arePassive) {
+  std::vector<Value> hosts;
+  for (const MemberConfig& member : config.members) {
+    if (!member.hidden && (member.priority == 0) == arePassive) hosts.emplace_back(member.host);
+  }
+  if (!hosts.empty()) reply.addArrayOf(field, hosts);
+}
+
 void addRole(CommandCall& call) {
   const Topology& topology = call.node.topology;
   Builder& reply = call.reply;
   const std::string_view writable = call.command->name == "hello" ? "isWritablePrimary" : "ismaster";
   if (topology.isStandalone()) return reply.add(writable, true);
-  const Document config = topology.config(call.client.endpoints().local);
-  if (!config)
+  const auto view = topology.view(call.client.endpoints().local);
+  const MemberConfig* self = view->config ? view->config->find(view->self) : nullptr;
+  if (self == nullptr)
     return reply.add({{writable, false},
                       {"secondary", false},
                       {"info", "Does not have a valid replica set config"},
                       {"isreplicaset", true}});
 
-  const DocView member = config["members"].asArray().at(0).asDocument();
-  const auto snapshot = call.node.engine.latest();
-  reply.addArray("hosts", [&] { reply.push(member["host"]); });
-  reply.add({{"setName", config["_id"]},
-             {"setVersion", config["version"]},
-             {writable, true},
-             {"secondary", false},
-             {"primary", member["host"]}});
-  if (!member["tags"].asDocument().empty()) reply.add("tags", member["tags"]);
-  reply.add({{"me", member["host"]}, {"electionId", electionIdOf(snapshot->position.term)}});
+  const bool isPrimary = view->state == MemberState::Primary;
+  addHosts(reply, "hosts", *view->config, false);
+  addHosts(reply, "passives", *view->config, true);
+  reply.add({{"setName", view->config->name},
+             {"setVersion", Value::narrowest(view->config->version)},
+             {writable, isPrimary},
+             {"secondary", view->state == MemberState::Secondary},
+             {"primary", view->primary.empty() ? Value() : Value(view->primary)},
+             {"passive", self->priority == 0 ? Value(true) : Value()},
+             {"hidden", self->hidden ? Value(true) : Value()},
+             {"tags", self->tags.view().empty() ? Value() : self->tags.value()},
+             {"me", self->host}});
+  if (isPrimary) reply.add("electionId", electionIdOf(view->term));
+  const auto committed = call.node.engine.committed();
+  const auto latest = call.node.engine.latest();
   reply.addObject("lastWrite", [&] {
-    addOpTime(reply, "opTime", snapshot->position);
-    reply.add("lastWriteDate", snapshot->wallTime);
-    addOpTime(reply, "majorityOpTime", snapshot->position);
-    reply.add("majorityWriteDate", snapshot->wallTime);
+    addOpTime(reply, "opTime", latest->position);
+    reply.add("lastWriteDate", latest->wallTime);
+    addOpTime(reply, "majorityOpTime", committed->position);
+    reply.add("majorityWriteDate", committed->wallTime);
   });
 }
 
@@ -114,8 +128,7 @@ void hello(CommandCall& call) {
   awaitChange(call, options);
 
   Builder& reply = call.reply;
-  const Document version =
-      Document::of({{"processId", call.node.topology.processId()}, {"counter", call.node.topology.version()}});
+  const Document version = call.node.topology.versionDocument();
   if (options.helloOk) reply.add("helloOk", true);
   reply.add("topologyVersion", version.view());
   addRole(call);

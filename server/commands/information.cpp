@@ -54,8 +54,9 @@ void getCmdLineOpts(CommandCall& call) {
   Builder& reply = call.reply;
   reply.addArrayOf("argv", options.commandLine);
   reply.addObject("parsed", [&] {
-    reply.addObject("net", {{"port", int32_t{options.topology.port}}});
-    if (!options.topology.setName.empty()) reply.addObject("replication", {{"replSet", options.topology.setName}});
+    reply.addObject("net", {{"port", int32_t{options.replication.port}}});
+    if (!options.replication.setName.empty())
+      reply.addObject("replication", {{"replSet", options.replication.setName}});
     if (call.node.parameters.enableTestCommands != 0) reply.addObject("setParameter", {{"enableTestCommands", "1"}});
   });
 }

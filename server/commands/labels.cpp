@@ -68,6 +68,8 @@ void addErrorLabels(CommandCall& call, ErrorCode code, DocView writeConcernError
   if (!label.empty()) call.reply.addArray("errorLabels", [&] { call.reply.push(label); });
 }
 
+bool isStateChange(ErrorCode code) { return isNotPrimary(code) || isShutdown(code); }
+
 bool endsBatch(const CommandCall& call, ErrorCode code) {
   if (call.envelope.inTransaction() && isTransient(code, false, false)) return true;
   return isNotPrimary(code) || isShutdown(code) ||

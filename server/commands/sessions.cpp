@@ -44,9 +44,13 @@ void refreshSessions(CommandCall& call) {
 }
 
 // Sessions are not cached from anywhere, so all that is left to do is to end those that have expired.
-void refreshLogicalSessionCacheNow(CommandCall& call) { call.node.sessions.endExpired(call.operation); }
+void refreshLogicalSessionCacheNow(CommandCall& call) {
+  call.node.sessions.endExpired(call.operation, call.node.topology.isWritable());
+}
 
-void endSessions(CommandCall& call) { call.node.sessions.end(listedSessions(call), call.operation); }
+void endSessions(CommandCall& call) {
+  call.node.sessions.end(listedSessions(call), call.operation, call.node.topology.isWritable());
+}
 
 void killSessions(CommandCall& call) {
   const std::vector<Uuid> ids = listedSessions(call);

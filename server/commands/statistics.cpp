@@ -72,7 +72,7 @@ void serverStatus(CommandCall& call) {
   if (!node.topology.isStandalone()) {
     reply.addObject("repl", {{"setName", node.topology.setName()},
                              {"isWritablePrimary", node.topology.isWritable()},
-                             {"secondary", false}});
+                             {"secondary", node.replica.state() == MemberState::Secondary}});
   }
   reply.addObject("storageEngine", {{"name", "inMemory"},
                                     {"supportsCommittedReads", true},

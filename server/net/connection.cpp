@@ -165,6 +165,7 @@ void Connection::sendReply() {
 
 void Connection::afterReply() {
   conversation_.releaseReply();
+  if (next_ == Conversation::Next::HandOver && socket_.is_open()) return conversation_.handOver(socket_.release());
   // Going through the queue lets other connections have their turn between pipelined or streamed replies.
   if (next_ == Conversation::Next::ContinueStream)
     return asio::post(home_.context, [self = shared_from_this()] { self->beginJob(0); });

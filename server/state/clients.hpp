@@ -62,6 +62,9 @@ class Client {
   // From any thread. The connection is ending, so it holds for later commands too.
   void interrupt(ErrorCode reason);
 
+  // Set once it has turned out to be another member. Replication takes the connection over after the reply.
+  std::optional<std::string> peerName;
+
  private:
   friend Clients;
 

@@ -52,11 +52,13 @@ Document FailPoint::fire(const std::function<bool(DocView)>& applies) {
 }
 
 FailPoint& FailPoints::named(std::string_view name) {
+  if (name == "cutOffMembers") return cutOffMembers;
   if (name == "failCommand") return failCommand;
   if (name == "failGetMoreAfterCursorCheckout") return failGetMoreAfterCursorCheckout;
   if (name == "maxTimeAlwaysTimeOut") return maxTimeAlwaysTimeOut;
   if (name == "maxTimeNeverTimeOut") return maxTimeNeverTimeOut;
   if (name == "onPrimaryTransactionalWrite") return onPrimaryTransactionalWrite;
+  if (name == "stopReplProducer") return stopReplProducer;
   failUnsupported(fmt::format("the fail point '{}'", name));
 }
 

@@ -34,11 +34,14 @@ struct FailPoints {
   // Throws if there is none.
   FailPoint& named(std::string_view name);
 
+  // Drops all replication traffic with the `members` that its data names.
+  FailPoint cutOffMembers;
   FailPoint failCommand;
   FailPoint failGetMoreAfterCursorCheckout;
   FailPoint maxTimeAlwaysTimeOut;
   FailPoint maxTimeNeverTimeOut;
   FailPoint onPrimaryTransactionalWrite;
+  FailPoint stopReplProducer;
 };
 
 // Thrown to hang up on the client without a reply.

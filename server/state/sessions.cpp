@@ -34,6 +34,18 @@ Sessions::Lease::~Lease() {
 
 TxnState& Sessions::Lease::state() const { return session_->state; }
 
+void Sessions::Lease::enterTerm(int64_t term) {
+  if (std::exchange(session_->term, term) == term) return;
+  abort();
+  state() = {};
+  const auto latest = all_.engine_.latest();
+  if (const auto* record = latest->sessions.find(session_->id.view())) {
+    state().number = (*record)->txnNumber;
+    state().phase = (*record)->isTransaction ? Phase::Committed : Phase::RetryableWrite;
+    state().isRestored = true;
+  }
+}
+
 void Sessions::Lease::refuseOlder(int64_t number) const {
   if (number >= state().number) return;
   fail(ErrorCode::TransactionTooOld,
@@ -78,7 +90,7 @@ void Sessions::Lease::continueTransaction(int64_t number, const ApiParameters& a
     fail(ErrorCode::NoSuchTransaction, "Transaction with {{ txnNumber: {} }} has been aborted.", number);
   if (state().phase == Phase::Committed && !isCommit)
     fail(ErrorCode::TransactionCommitted, "Transaction with {{ txnNumber: {} }} has been committed.", number);
-  if (api != state().api)
+  if (api != state().api && !state().isRestored)
     fail(ErrorCode::APIMismatchError,
          "API parameter mismatch: a transaction's commands must all use the parameters of its first");
 }
@@ -142,7 +154,7 @@ void Sessions::kill(const std::vector<Uuid>& ids) {
   }
 }
 
-void Sessions::end(const std::vector<Uuid>& ids, Operation& operation) {
+void Sessions::end(const std::vector<Uuid>& ids, Operation& operation, bool isPrimary) {
   constexpr size_t kSessionsPerCommit = 64;
   kill(ids);
   for (size_t start = 0; start < ids.size(); start += kSessionsPerCommit) {
@@ -152,6 +164,7 @@ void Sessions::end(const std::vector<Uuid>& ids, Operation& operation) {
       const std::lock_guard lock(mutex_);
       for (const Uuid& id : some) sessions_.erase(id);
     }
+    if (!isPrimary) continue;
     Commit commit(engine_, operation);
     for (const Uuid& id : some) commit.endSession(id);
     if (!commit.isEmpty()) commit.publish();
@@ -171,14 +184,31 @@ void Sessions::abortOverdueTransactions() {
   });
 }
 
-void Sessions::endExpired(Operation& operation) {
+void Sessions::abortAllTransactions() {
+  std::vector<std::unique_ptr<Transaction>> ended;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, session] : sessions_) {
+    if (session->holder != nullptr || session->state.transaction)
+      abortLocked(*session, ErrorCode::InterruptedDueToReplStateChange, ended);
+  }
+  open_.clear();
+}
+
+void Sessions::endExpired(Operation& operation, bool isPrimary) {
   const Instant now = Instant::now();
+  // Records that an earlier primary has left start their timeout here.
+  const auto latest = engine_.latest();
+  for (auto at = latest->sessions.first(); isPrimary && at.valid(); at.next()) {
+    const std::lock_guard lock(mutex_);
+    const Uuid& id = at.value()->session;
+    if (!sessions_.contains(id) && std::ssize(sessions_) < parameters_.maxSessions) touchLocked(id);
+  }
   std::vector<Uuid> idle;
   forEach([&](const Uuid& id, Instant lastUse, const TxnState* state) {
     if (state != nullptr && now.millisSince(lastUse) >= parameters_.localLogicalSessionTimeoutMinutes * 60'000)
       idle.push_back(id);
   });
-  end(idle, operation);
+  end(idle, operation, isPrimary);
 }
 
 size_t Sessions::count() const {

@@ -30,6 +30,8 @@ struct TxnState {
   Instant deadline;
   bool readsLocal = true;
   bool hasOpenedCursors = false;
+  // Read from the data, which does not hold `api`.
+  bool isRestored = false;
 };
 
 class Sessions {
@@ -45,6 +47,8 @@ class Sessions {
     ~Lease();
 
     TxnState& state() const;
+    // What the session did under another primary, or in an earlier reign, counts only as far as the data shows it.
+    void enterTerm(int64_t term);
     // Both abort a transaction of a lower number that is still in progress.
     void beginRetryableWrite(int64_t number);
     void beginTransaction(int64_t number, const ApiParameters& api,
@@ -70,10 +74,12 @@ class Sessions {
   void touch(const Uuid& id);
   // Ends their transactions and cursors.
   void kill(const std::vector<Uuid>& ids);
-  // The same, and forgets them, with what they have written.
-  void end(const std::vector<Uuid>& ids, Operation& operation);
+  // The same, and forgets them. A primary also forgets what they have written.
+  void end(const std::vector<Uuid>& ids, Operation& operation, bool isPrimary);
   void abortOverdueTransactions();
-  void endExpired(Operation& operation);
+  // On stepping down.
+  void abortAllTransactions();
+  void endExpired(Operation& operation, bool isPrimary);
 
   size_t count() const;
   // `visit` runs under the mutex. The state is null while the session is leased.
@@ -92,6 +98,7 @@ class Sessions {
     Instant lastUse;
     Operation* holder = nullptr;
     bool mustAbort = false;
+    int64_t term = 0;
     WaitList released;
     TxnState state;
   };

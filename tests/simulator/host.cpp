@@ -93,13 +93,6 @@ void Host::compact() {
   feed([&](Node& node) { node.compacted(commit_ - std::min<LogIndex>(commit_, world_.dice.between(0, 5))); });
 }
 
-void Host::forgetHowToUndo() {
-  feed([&](Node& node) {
-    undoFloor_ = node.log().last().index;
-    node.cannotUndo(undoFloor_);
-  });
-}
-
 void Host::carryOut(const Packet* received) {
   for (Output& output = replica_.node.output();;) {
     if (output.steppedDown) {
@@ -131,7 +124,7 @@ void Host::carryOut(const Packet* received) {
 }
 
 void Host::truncateAfter(LogIndex index) {
-  demand(index >= commit_ && index >= undoFloor_, "a host is asked to undo only what it can");
+  demand(index >= commit_, "a host is asked to undo only what it can");
   if (index < lastEntry()->position.index) ++world_.tally["rollbacks"];
   replica_.entries.resize(index + 1);
 }
@@ -155,7 +148,7 @@ void Host::stage(const Output& output, const Packet& packet) {
   staged_.clear();
   replica_.entries.clear();
   appendUpTo(packet.payload, 0);
-  commit_ = undoFloor_ = 0;
+  commit_ = 0;
   ++world_.tally["resyncs"];
   narrate("resyncs");
 }

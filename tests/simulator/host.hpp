@@ -65,7 +65,6 @@ class Host {
   void reportWrites();
   void read();
   void compact();
-  void forgetHowToUndo();
 
  private:
   struct PinnedImage {
@@ -99,7 +98,6 @@ class Host {
   bool takesWrites_ = false;
   uint64_t unreportedBytes_ = 0;
   LogIndex commit_;
-  LogIndex undoFloor_ = 0;
   std::vector<PinnedImage> pins_;
   std::vector<Chunk> staged_;
   std::vector<PendingRead> reads_;

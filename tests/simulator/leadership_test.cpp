@@ -154,4 +154,25 @@ TEST_CASE("priority zero wins with the best log, and hands over to a preferred m
   CHECK(script.sent<StandNow>(1).size() == 1);
 }
 
+TEST_CASE("a frozen member stands in no election, and says so") {
+  Script script;
+  script.follow(2, at(5, 3), 3);
+  script.node().freeze(100 * kElectionTimeout);
+  script.hear(2, Append{.previous = at(5, 3), .last = at(5, 3)});
+  CHECK(script.lastSent<Accepted>(2).isFrozen);
+  script.hear(2, StandNow{});
+  CHECK(script.sent<VoteRequest>(1).empty());
+  CHECK_FALSE(script.awaitCandidacy());
+  script.node().freeze(0);
+  CHECK(script.awaitCandidacy());
+}
+
+TEST_CASE("a leader does not stop its writes for a handover to a frozen member") {
+  Script script;
+  script.found();
+  script.hear(1, Accepted{.sequence = 1000, .match = script.last().index, .isFrozen = true});
+  CHECK(script.transfer(1) == Verdict::MembersLag);
+  CHECK(script.transfer(2) == Verdict::Started);
+}
+
 }  // namespace mayfly::raft

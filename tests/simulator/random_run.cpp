@@ -166,7 +166,6 @@ class RandomRun {
       for (int64_t count = roll(0, 4); count > 0 && host.write(roll(1, 100)); --count) ++writes;
       if (maybe(70)) host.reportWrites();
       if (maybe(25)) host.read();
-      if (maybe(temper_.compactPercent / 5)) host.forgetHowToUndo();
     }
     if (maybe(temper_.compactPercent)) host.compact();
     if (maybe(temper_.filePercent / 9)) cluster_.writeFile(host.node().self().member);
@@ -271,8 +270,13 @@ class RandomRun {
 
   bool transfer() {
     Host* leader = awakeLeader();
-    if (leader) leader->feed([&](Node& node) { node.transferLeadership(anyMember()); });
-    return leader != nullptr;
+    if (!leader) return false;
+    // As replSetStepDown does, with and without force.
+    leader->feed([&](Node& node) {
+      if (maybe(30)) node.freeze(roll(0, 1000));
+      maybe(20) ? node.resign() : void(node.transferLeadership(anyMember()));
+    });
+    return true;
   }
 
   // Until now they have been left running, to disturb the set if they can.

@@ -111,9 +111,7 @@ TEST_CASE("a prefix is not taken to match because it is committed or compacted")
 
 TEST_CASE("a follower asks for a resync where it cannot truncate") {
   Script script;
-  const bool committed = GENERATE(true, false);
-  script.follow(2, at(5, 6), committed ? 4 : 1);
-  if (!committed) script.node().cannotUndo(4);
+  script.follow(2, at(5, 6), 4);
   script.hear(1, Term{9}, Append{.previous = at(5, 3), .last = at(9, 4), .opening = script.roster()});
   CHECK(script.lastSent<Rejected>(1).needsResync);
   CHECK(script.last() == at(5, 6));

@@ -1,10 +1,10 @@
 """Server processes for tests: Mayfly, or a mongod to check the tests' expectations against."""
 
 import re
-import signal
 import socket
 import subprocess
 from pathlib import Path
+from signal import Signals
 from typing import Any
 
 from pymongo import MongoClient
@@ -49,7 +49,20 @@ class ServerProcess(Server):
     def log(self) -> str:
         return self._log_path.read_text(errors="replace")
 
-    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def signal(self, number: int) -> None:
+        self._process.send_signal(number)
+
+    def kill(self) -> None:
+        """Fails if it had already ended, or on a sanitizer's report."""
+        self._process.kill()
+        if self._process.wait() != -Signals.SIGKILL or SANITIZER_REPORT.search(self.log):
+            raise AssertionError(f"the server exited with {self._process.returncode}:\n{self.log[-20_000:]}")
+
+    def stop(self, how: Signals = Signals.SIGTERM) -> None:
         """Fails on an unclean exit or a sanitizer's report."""
         self._process.send_signal(how)
         try:

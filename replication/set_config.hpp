@@ -1,0 +1,65 @@
+// SetConfig: a replica set's configuration, checked as mongod checks it. Immutable, and usable on any thread.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/document.hpp"
+
+namespace mayfly {
+
+struct MemberConfig {
+  int64_t id = 0;
+  // In lower case, with its port.
+  std::string host;
+  bool hidden = false;
+  double priority = 1;
+  bool votes = true;
+  Document tags;
+};
+
+struct SetConfig {
+  // Throws InvalidReplicaSetConfig. `setId` stands in for a missing `settings.replicaSetId`.
+  explicit SetConfig(DocView given, const ObjectId& setId = ObjectId::generate());
+  // `priorities` is empty, or has one for each host.
+  static SetConfig ofHosts(std::string_view name, std::span<const std::string> hosts,
+                           std::span<const double> priorities = {});
+
+  // As `replSetGetConfig` shows it, apart from the term.
+  Document document() const;
+  // Null if there is none.
+  const MemberConfig* find(std::string_view host) const;
+  std::vector<std::string> hosts() const;
+  size_t voters() const;
+  // What a custom write concern asks for, as tag names with counts. Missing if there is no such mode.
+  Value mode(std::string_view modeName) const { return settings["getLastErrorModes"].asDocument()[modeName]; }
+  ObjectId setId() const;
+
+  std::string name;
+  int64_t version = 1;
+  std::vector<MemberConfig> members;
+  bool journalsMajority = true;
+  int64_t heartbeatMillis = 50;
+  int64_t electionTimeoutMillis = 500;
+  Document settings;
+
+ private:
+  void read(DocView given, const ObjectId& setId);
+  void readSettings(DocView given, const ObjectId& setId);
+  void checkMembers() const;
+};
+
+using SetConfigRef = std::shared_ptr<const SetConfig>;
+
+struct HostAndPort {
+  // Takes "host", "host:port" or "[IPv6]:port". Throws InvalidReplicaSetConfig.
+  explicit HostAndPort(std::string_view text);
+  std::string text() const;
+
+  std::string host;
+  uint16_t port = 27017;
+};
+
+}  // namespace mayfly

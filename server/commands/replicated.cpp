@@ -1,0 +1,103 @@
+#include "server/commands/replicated.hpp"
+
+#include "server/commands/call.hpp"
+#include "server/commands/faults.hpp"
+#include "server/commands/labels.hpp"
+
+namespace mayfly {
+namespace {
+
+using Level = ReadConcern::Level;
+
+// False if its time ran out.
+bool awaitQuorum(CommandCall& call, const WriteConcern& concern) {
+  // The quorum may view it.
+  const SetConfigRef config = concern.isMajority() ? nullptr : call.node.replica.view()->config;
+  const Quorum quorum = config ? concern.quorum(*config) : Quorum{};
+  Acknowledgements& acknowledgements = call.node.replica.acknowledgements();
+  if (quorum.isMajority() && acknowledgements.isAloneIn(call.term)) return true;
+  const Client::Busy busy(call.client, {&call.operation, call.node.clients.newOperationId(), call.body, call.database,
+                                        call.envelope.session, true});
+  const Instant until = concern.timeoutMillis == 0
+                            ? Instant::never()
+                            : Instant::now().plusMillis(std::max<int64_t>(concern.timeoutMillis, 0));
+  return acknowledgements.awaitWrites(call.operation, call.term, quorum, until);
+}
+
+Document describeShortfall(const CommandCall& call, const Error& error, const WriteConcern& concern,
+                           std::string_view provenance) {
+  Builder out;
+  out.add({{"code", static_cast<int32_t>(error.code())},
+           {"codeName", codeName(error.code())},
+           {"errmsg", error.message()}});
+  if (isStateChange(error.code())) out.add("topologyVersion", call.node.topology.versionDocument().view());
+  out.addObject("errInfo", [&] {
+    if (error.code() == ErrorCode::WriteConcernFailed) out.add("wtimeout", true);
+    out.addObject("writeConcern", [&] { concern.describeTo(out, provenance); });
+  });
+  return Document(out.finish());
+}
+
+}  // namespace
+
+void checkRole(CommandCall& call) {
+  const Topology& topology = call.node.topology;
+  const Envelope& envelope = call.envelope;
+  const auto& concern = envelope.writeConcern;
+  if (topology.isStandalone() && concern && !concern->isMajority() && !concern->needsOnlyPrimary())
+    fail(ErrorCode::BadValue, "cannot use 'w' > 1 or a custom mode when a host is not replicated");
+  call.term = call.node.replica.primaryTerm();
+  if (call.term != 0) return;
+  if (call.command->has(kWrites) || envelope.txnNumber) fail(ErrorCode::NotWritablePrimary, "not primary");
+  if (!call.command->has(kReads)) return;
+  // A cursor outlives a step-down, whatever its read preference was.
+  const bool acceptsSecondary = envelope.acceptsSecondary || call.command->has(kAwaitsData);
+  if (!topology.hasData()) fail(ErrorCode::NotPrimaryOrSecondary, "node is not in primary or recovering state");
+  if (!acceptsSecondary) fail(ErrorCode::NotPrimaryNoSecondaryOk, "not primary and secondaryOk=false");
+  if (envelope.readConcern.level == Level::Linearizable)
+    fail(ErrorCode::NotWritablePrimary, "cannot satisfy linearizable read concern on non-primary node");
+}
+
+void awaitClusterTime(CommandCall& call) {
+  const ReadConcern& concern = call.envelope.readConcern;
+  if (!concern.afterClusterTime) return;
+  Engine& engine = call.node.engine;
+  concern.isLocal() || call.envelope.inTransaction() ? engine.reach(call.operation, *concern.afterClusterTime)
+                                                     : engine.reachCommitted(call.operation, *concern.afterClusterTime);
+}
+
+void confirmLinearizable(CommandCall& call) {
+  Replica& replica = call.node.replica;
+  replica.acknowledgements().awaitWrites(call.operation, call.term, {}, Instant::never());
+  replica.confirmLeadership(call.operation, call.term);
+}
+
+Document awaitWriteConcern(CommandCall& call, const Error* failure) {
+  const Command& command = *call.command;
+  if (!command.has(kWrites | kMayWrite)) return {};
+  if (Document injected = injectWriteConcernError(call)) return injected;
+  if (!command.has(kWrites) && !call.live.hasWritten()) return {};
+  if (call.envelope.inTransaction() && !command.has(kEndsTransaction)) return {};
+  if (failure != nullptr && isStateChange(failure->code())) return {};
+
+  WriteConcern concern = call.envelope.writeConcern.value_or(WriteConcern());
+  std::string_view provenance = "clientSupplied";
+  Document stored;
+  if (concern.w.isMissing()) {
+    const auto snapshot = call.node.engine.latest();
+    const Value custom = storedDefaultConcerns(*snapshot)["defaultWriteConcern"];
+    if (custom.isObject()) concern = WriteConcern((stored = Document(custom.asDocument())).view());
+    provenance = stored ? "customDefault" : "implicitDefault";
+  }
+  if (concern.needsOnlyPrimary()) return {};
+  std::optional<Error> shortfall;
+  try {
+    if (awaitQuorum(call, concern)) return {};
+    shortfall.emplace(ErrorCode::WriteConcernFailed, "waiting for replication timed out");
+  } catch (const Error& error) {
+    shortfall = error;
+  }
+  return describeShortfall(call, *shortfall, concern, provenance);
+}
+
+}  // namespace mayfly

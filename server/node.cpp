@@ -1,0 +1,47 @@
+#include "server/node.hpp"
+
+#include "core/thread_runner.hpp"
+#include "query/catalog/collection_options.hpp"
+
+namespace mayfly {
+namespace {
+
+bool isCutOff(FailPoint& point, std::string_view peer) {
+  const auto namesPeer = [&](DocView data) {
+    const Value members = data["members"];
+    for (const Value member : members.isArray() ? members.asArray() : ArrayView()) {
+      if (member.isIdenticalTo(peer)) return true;
+    }
+    return false;
+  };
+  return point.isOn() && point.fire(namesPeer);
+}
+
+Replica::Hooks hooksInto(Node& node) {
+  return {.restoreSchema = restoreStoredSchema,
+          .inform = [&node](std::string_view message) { node.log.info(message); },
+          .warn = [&node](std::string_view message) { node.log.warn(message); },
+          .onViewChanged = [&node] { node.topology.noteChange(); },
+          .onSteppedDown = [&node] { node.sessions.abortAllTransactions(); },
+          .onDataReplaced =
+              [&node] {
+                // Their places mean nothing in the new history. Drivers resume a change stream by its token.
+                node.cursors.killIf([](const Cursor&) { return true; });
+                node.pastSnapshots.clear();
+              },
+          .isCutOffFrom = [&node](std::string_view peer) { return isCutOff(node.failPoints.cutOffMembers, peer); },
+          .isHoldingBack = [&node] { return node.failPoints.stopReplProducer.isOn(); }};
+}
+
+}  // namespace
+
+Node::Node(Options given, const Log& serverLog)
+    : options(std::move(given)), log(serverLog), replica(engine, options.replication, hooksInto(*this)) {}
+
+Ref<const Schema> restoreStoredSchema(const Namespace& ns, const Uuid& uuid, DocView options, ArrayView indexSpecs) {
+  ThreadRunner runner;
+  Operation operation(runner);
+  return restoreSchema(ns, uuid, options, indexSpecs, operation);
+}
+
+}  // namespace mayfly

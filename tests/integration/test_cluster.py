@@ -1,0 +1,105 @@
+"""`mayfly cluster`, driven as a test in any language would drive it."""
+
+import contextlib
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from pymongo import MongoClient
+
+from support.waiting import PATIENCE_SECONDS, wait_until
+
+pytestmark = pytest.mark.mayfly_only
+
+
+class Cluster:
+    def __init__(self, process):
+        self.process = process
+        self.ready = json.loads(process.stdout.readline())
+
+    def send(self, line):
+        print(line, file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())
+
+    def states(self, line):
+        reply = self.send(line)
+        assert reply["ok"], reply
+        return [member["state"] for member in reply["members"]]
+
+
+@contextlib.contextmanager
+def started(binary, *flags, stdin=subprocess.PIPE):
+    with subprocess.Popen([binary, "cluster", *flags], stdin=stdin, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def is_running(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
+
+
+def test_members_can_be_killed_paused_and_partitioned(binary):
+    with started(binary, "--json") as process:
+        cluster = Cluster(process)
+        assert sorted(member["state"] for member in cluster.ready["members"]) == ["primary", "secondary", "secondary"]
+        with MongoClient(cluster.ready["uri"]) as client:
+            client.test.c.insert_one({"_id": 1})
+        killed = cluster.send("kill primary")["member"]
+        assert cluster.states("wait")[killed] == "stopped"
+        cluster.states(f"restart {killed}")
+        assert cluster.states("wait")[killed] == "secondary"
+        paused = cluster.send("pause primary")["member"]
+        assert sorted(cluster.states("wait")) == ["paused", "primary", "secondary"]
+        cluster.states(f"resume {paused}\r")
+        cluster.states("wait")
+        isolated = cluster.send("partition primary")["member"]
+        cluster.states("wait")
+        wait_until(lambda: cluster.states("status")[isolated] == "secondary", "the isolated primary steps down")
+        cluster.states("heal")
+        assert sorted(cluster.states("wait")) == ["primary", "secondary", "secondary"]
+        with MongoClient(cluster.ready["uri"]) as client:
+            assert client.test.c.find_one() == {"_id": 1}
+        for line, words in [("kill 3", "no member"), ('"dance"', "no command"), ("start 0", "is running")]:
+            assert words in cluster.send(line)["error"]
+
+
+@pytest.mark.parametrize("ending", ["end of input", "quit", signal.SIGINT, signal.SIGKILL])
+def test_no_member_outlives_it(binary, ending):
+    with started(binary, "--json") as process:
+        pids = [member["pid"] for member in Cluster(process).ready["members"]]
+        if isinstance(ending, signal.Signals):
+            process.send_signal(ending)
+        elif ending == "quit":
+            print("quit", file=process.stdin, flush=True)
+        else:
+            process.stdin.close()
+        assert process.wait(PATIENCE_SECONDS) == (-9 if ending == signal.SIGKILL else 0)
+        wait_until(lambda: not any(map(is_running, pids)), "the members have ended")
+
+
+def test_server_flags_reach_the_members(binary, tmp_path):
+    flags = ["--members", "2", "--replSet=demo", "--dbpath", str(tmp_path), "--rs-priorities", "1,0"]
+    for expected in (1, 2):
+        with started(binary, *flags, stdin=subprocess.DEVNULL) as process:
+            uri = process.stdout.readline().strip()
+            with MongoClient(uri) as client:
+                client.test.c.insert_one({})
+                assert client.test.c.count_documents({}) == expected
+                assert (client.admin.command("hello")["setName"], len(client.nodes)) == ("demo", 2)
+            process.terminate()
+            assert process.wait(PATIENCE_SECONDS) == 0
+    assert sorted(path.parent.name for path in tmp_path.glob("*/mayfly.snapshot")) == ["member-0", "member-1"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"), [(["--unknown"], 2), (["--rs-seed", "a"], 2), (["--rs-priorities", "1"], 1)]
+)
+def test_a_faulty_flag_is_reported(binary, flags, status):
+    result = subprocess.run([binary, "cluster", *flags], capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    assert (result.returncode, flags[0] in result.stderr) == (status, True)
