@@ -197,10 +197,11 @@ TEST_CASE("a member without a vote founds although its list has a quorum") {
 
 TEST_CASE("a founding is refused unless its roster is the voter's view") {
   Script script;
+  script.wait(kScriptOptions.heartbeat / 2);
   script.restartUnnoticed(2);
   const VoteRequest request{.ballot = Ballot::Founding, .preVote = true, .roster = script.roster()};
   CHECK_FALSE(script.grants(1, Term{0}, request));
-  script.restart(2);
+  script.hear(2, ProbeReply{script.lastSent<Probe>(2).nonce});
   CHECK(script.grants(1, Term{0}, request));
 }
 
