@@ -1,6 +1,7 @@
 // The server's log, on spdlog. Usable on any thread.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -20,7 +21,9 @@ class Log {
   void info(std::string_view message) const;
   void warn(std::string_view message) const;
   void error(std::string_view message) const;
+  // Each in the JSON that mongod logs.
   std::vector<std::string> recentLines() const;
+  int64_t linesWritten() const;
 
  private:
   struct Sinks;

@@ -73,6 +73,7 @@ struct Node {
   MemoryBudget memory{parameters};
   Broker broker{engine};
   Profiler profiler;
+  Top top;
   Cursors cursors;
   Sessions sessions{engine, cursors, parameters};
   Clients clients;

@@ -2,11 +2,13 @@
 // Every catalog change makes a new Schema, so one pointer comparison tells whether a prepared write is still valid.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/clock.hpp"
 #include "core/collator.hpp"
 #include "core/document.hpp"
 #include "core/namespace.hpp"
@@ -45,6 +47,14 @@ struct IndexField {
 
 class KeySource;
 
+// How many plans on this member have read something. The one part of a schema that changes.
+struct Usage {
+  void note() { count.fetch_add(1, std::memory_order_relaxed); }
+
+  std::atomic<int64_t> count{0};
+  const Date since = wallClockNow();
+};
+
 struct IndexDefinition : RefCounted {
   Document spec;  // as listIndexes shows it
   std::string_view name;
@@ -63,6 +73,7 @@ struct IndexDefinition : RefCounted {
   std::optional<int64_t> expireAfterSeconds;
   CollatorPtr collator;
   std::shared_ptr<const DocumentFilter> partialFilter;
+  std::shared_ptr<Usage> usage = std::make_shared<Usage>();
 
   bool refusesDuplicates() const { return unique || preparesUnique; }
 };
@@ -86,6 +97,8 @@ struct Schema : RefCounted {
   bool clustered = false;
   // The first is the `_id` index.
   std::vector<Ref<const IndexDefinition>> indexes;
+  // Of the whole collection.
+  std::shared_ptr<Usage> scans = std::make_shared<Usage>();
 
   size_t countedIndexes() const { return indexes.size() - (clustered ? 1 : 0); }
   std::optional<size_t> findIndex(std::string_view name) const {

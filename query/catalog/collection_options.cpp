@@ -16,7 +16,7 @@ constexpr size_t kLongestNamespace = 255;
 struct Options {
   Flag capped;
   std::optional<int64_t> size, max;
-  std::optional<DocView> validator, collation, idIndex, images, storageEngine, indexOptionDefaults;
+  std::optional<DocView> validator, collation, idIndex, images, storageEngine, indexOptionDefaults, timeSeries;
   std::optional<std::string_view> validationLevel, validationAction;
   std::optional<int64_t> expireAfterSeconds;
   Value clusteredIndex;
@@ -43,7 +43,7 @@ Options readOptions(DocView fields, FieldFilter tolerated) {
                  Argument::ignored("flags"),
                  Argument::ignored<Flag>("temp"),
                  Argument::unsupported("viewOn"),
-                 Argument::unsupported("timeseries"),
+                 {"timeseries", o.timeSeries},
                  {"clusteredIndex", o.clusteredIndex},
                  Argument::unsupported("encryptedFields")},
                 tolerated);
@@ -63,6 +63,21 @@ void checkClustering(const Options& o) {
     fail(ErrorCode::InvalidOptions, "The 'clusteredIndex' option is not supported with the 'idIndex' option");
 }
 
+// They have no effect, but what mongod would refuse at a glance is refused.
+void checkEngineOptions(DocView engines) {
+  for (const auto& [engine, options] : engines) {
+    if (!options.isObject()) fail(ErrorCode::BadValue, "'storageEngine.{}' must be an object", engine);
+    if (engine != "wiredTiger" && engine != "inMemory")
+      fail(ErrorCode::InvalidOptions, "{} is not a storage engine", engine);
+    for (const auto& [name, value] : options.asDocument()) {
+      if (name != "configString") fail(ErrorCode::InvalidOptions, "'{}' is not an option of {}", name, engine);
+      if (!value.isString()) failWrongType({engine, name}, value, "string");
+      if (value.asString().find('\0') != std::string_view::npos)
+        fail(ErrorCode::FailedToParse, "malformed 'configString'");
+    }
+  }
+}
+
 // What `create` refuses, but later changes may lead to.
 void checkCombination(const Options& o) {
   if (!o.clusteredIndex.isNullish()) checkClustering(o);
@@ -70,8 +85,12 @@ void checkCombination(const Options& o) {
   if (!o.capped && (o.size || o.max))
     fail(ErrorCode::InvalidOptions, "the 'capped' field needs to be true when either 'size' or 'max' are present");
   if (o.collation && o.collation->empty()) failMissing({"create.collation", "locale"});
-  if (o.indexOptionDefaults)
-    readArguments("create.indexOptionDefaults", *o.indexOptionDefaults, {Argument::ignored<DocView>("storageEngine")});
+  if (o.timeSeries) failUnsupported("the option 'create.timeseries'");
+  DocView indexEngines;
+  readArguments("create.indexOptionDefaults", o.indexOptionDefaults.value_or(DocView()),
+                {{"storageEngine", indexEngines}});
+  checkEngineOptions(indexEngines);
+  checkEngineOptions(o.storageEngine.value_or(DocView()));
   if (o.pipeline) fail(ErrorCode::InvalidOptions, "'pipeline' requires 'viewOn' to also be specified");
   if (o.expireAfterSeconds && !o.clusteredIndex.isObject()) {
     fail(ErrorCode::InvalidOptions,

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "query/catalog/catalog.hpp"
 #include "query/catalog/collection_options.hpp"
+#include "query/views/views.hpp"
 
 namespace mayfly {
 namespace {
@@ -20,10 +21,11 @@ void checkDatabaseCase(const Snapshot& snapshot, std::string_view database) {
 }
 
 void checkRenamable(const Namespace& ns) {
-  const std::string_view name = ns.collection();
-  if (ns.isSystem() || name.find('$') != std::string_view::npos ||
-      (ns.database() == "local" && name.starts_with("oplog."))) {
-    fail(ErrorCode::IllegalOperation, "renaming from or to {} is not allowed", ns.text());
+  if (ns.isSystem()) fail(ErrorCode::IllegalOperation, "renaming from or to {} is not allowed", ns.text());
+  try {
+    checkWritableNamespace(ns);
+  } catch (const Error& error) {
+    throw Error(ErrorCode::IllegalOperation, error.message());
   }
 }
 
@@ -33,6 +35,7 @@ CatalogStep dropStep(const Collection& collection) { return {{ChangeKind::Drop, 
 
 CatalogStep creationStep(const Snapshot& snapshot, const Ref<const Schema>& schema) {
   checkDatabaseCase(snapshot, schema->ns.database());
+  refuseView(snapshot, schema->ns);
   Builder description;
   description.addAll(schema->options.view());
   if (!schema->clustered) description.add("idIndex", schema->indexes.front()->spec.view());
@@ -42,6 +45,7 @@ CatalogStep creationStep(const Snapshot& snapshot, const Ref<const Schema>& sche
 void Catalog::create(const Ref<const Schema>& schema) {
   workspace_.changeCatalog(operation_, [&](const Snapshot& snapshot) {
     const Collection* existing = snapshot.find(schema->ns);
+    if (findView(snapshot, schema->ns)) fail(ErrorCode::NamespaceExists, "{} is a view", schema->ns.text());
     if (existing == nullptr) return Steps{creationStep(snapshot, schema)};
     if (compareValues(existing->schema().options.view(), schema->options.view()) != 0) {
       fail(ErrorCode::NamespaceExists, "namespace {} already exists, but with different options: {}", schema->ns.text(),
@@ -88,11 +92,12 @@ void Catalog::rename(const Namespace& from, const Namespace& to, bool dropTarget
   if (from == to) fail(ErrorCode::IllegalOperation, "Can't rename a collection to itself");
   checkRenamable(from);
   checkRenamable(to);
-  checkWritableNamespace(to);
   workspace_.changeCatalog(operation_, [&](const Snapshot& snapshot) {
     const Collection* source = snapshot.find(from);
     const Collection* target = snapshot.find(to);
+    refuseView(snapshot, from);
     if (source == nullptr) fail(ErrorCode::NamespaceNotFound, "Source collection {} does not exist", from.text());
+    if (findView(snapshot, to)) fail(ErrorCode::NamespaceExists, "a view already exists with that name: {}", to.text());
     if (target != nullptr && !dropTarget) fail(ErrorCode::NamespaceExists, "target namespace exists");
     checkDatabaseCase(snapshot, to.database());
     auto renamed = makeRef<Schema>(source->schema());

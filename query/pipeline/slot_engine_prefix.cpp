@@ -25,6 +25,10 @@ bool isLookupById(DocView filter) {
   return filter.count() == 1 && filter.first().name == "_id" && !isOperatorObject(filter.first().value);
 }
 
+bool isGroup(const Field& spec) {
+  return spec.name == "$group" || spec.name == "$count" || spec.name == "$sortByCount" || spec.name == "$bucket";
+}
+
 bool isExclusion(DocView projection) {
   for (const auto& [name, value] : projection) {
     if (name != "_id") return !value.isNullish() && !value.isTruthy();
@@ -41,10 +45,13 @@ bool SlotEnginePrefix::canBePartOfQuery(const Field& spec) {
   return spec.name == "$sort" && !hasCountedRows_;
 }
 
+void SlotEnginePrefix::prepare(const Field& spec, QueryContext& context) const {
+  if (!isOpen_ || spec.name == "$facet" || spec.name == "$bucketAuto") context.fitsSlotEngine = false;
+}
+
 void SlotEnginePrefix::extend(const Field& spec, size_t stageCount, const QueryContext& context) {
-  const bool isGroup = spec.name == "$group" || spec.name == "$count" || spec.name == "$sortByCount";
-  isOpen_ = isOpen_ && context.fitsSlotEngine && (isGroup || (length_ == 0 && canBePartOfQuery(spec)));
-  if (isOpen_ && isGroup) length_ = stageCount;
+  isOpen_ = isOpen_ && context.fitsSlotEngine && (isGroup(spec) || (length_ == 0 && canBePartOfQuery(spec)));
+  if (isOpen_ && isGroup(spec)) length_ = stageCount;
 }
 
 void SlotEnginePrefix::translateErrors(Stages& stages, QueryContext& context) const {

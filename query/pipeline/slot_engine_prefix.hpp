@@ -8,6 +8,8 @@ namespace mayfly {
 
 class SlotEnginePrefix {
  public:
+  // Before a stage is parsed: clears `context.fitsSlotEngine` if its name or its place rules the slot engine out.
+  void prepare(const Field& spec, QueryContext& context) const;
   // Call for each stage in turn, once it is parsed and the pipeline has `stageCount` stages.
   void extend(const Field& spec, size_t stageCount, const QueryContext& context);
   // Inserts a stage after the prefix, if there is one, that gives its errors the slot engine's codes.

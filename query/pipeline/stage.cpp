@@ -7,41 +7,23 @@ namespace mayfly {
 namespace {
 
 constexpr StageDefinition kUnsupportedRows[] = {
-    {"$bucket", Placement::Aggregate},
-    {"$bucketAuto", Placement::Aggregate},
     {"$changeStreamSplitLargeEvent", Placement::Filtering},
-    {"$collStats", Placement::Aggregate},
-    {"$currentOp", Placement::Source},
-    {"$densify", Placement::Aggregate},
-    {"$facet", Placement::Aggregate},
-    {"$fill", Placement::Aggregate},
-    {"$graphLookup", Placement::Aggregate},
-    {"$indexStats", Placement::Aggregate},
-    {"$listCatalog", Placement::Aggregate},
-    {"$listClusterCatalog", Placement::Source},
-    {"$listLocalSessions", Placement::Source},
     {"$listSampledQueries", Placement::Source},
-    {"$listSearchIndexes", Placement::Aggregate},
-    {"$listSessions", Placement::Aggregate},
-    {"$lookup", Placement::Aggregate},
-    {"$merge", Placement::Aggregate},
-    {"$out", Placement::Aggregate},
-    {"$planCacheStats", Placement::Aggregate},
+    {"$listSearchIndexes", Placement::First},
+    {"$planCacheStats", Placement::First},
     {"$querySettings", Placement::Source},
     {"$queryStats", Placement::Source},
-    {"$redact", Placement::Filtering},
-    {"$sample", Placement::Aggregate},
-    {"$search", Placement::Aggregate},
-    {"$searchMeta", Placement::Aggregate},
-    {"$setWindowFields", Placement::Aggregate},
+    {"$search", Placement::First},
+    {"$searchMeta", Placement::First},
     {"$shardedDataDistribution", Placement::Source},
-    {"$unionWith", Placement::Aggregate},
-    {"$vectorSearch", Placement::Aggregate},
+    {"$vectorSearch", Placement::First},
 };
 constexpr StageFamily kUnsupported = kUnsupportedRows;
 
-constexpr const StageFamily* kFamilies[] = {&kSelectingStages, &kReshapingStages, &kGroupingStages, &kSortingStages,
-                                            &kUnwindingStages, &kSourceStages,    &kGeoStages,      &kUnsupported};
+constexpr const StageFamily* kFamilies[] = {&kSelectingStages, &kReshapingStages,  &kGroupingStages,  &kSortingStages,
+                                            &kUnwindingStages, &kJoiningStages,    &kBranchingStages, &kBucketStages,
+                                            &kWindowStages,    &kDensifyingStages, &kWritingStages,   &kSourceStages,
+                                            &kGeoStages,       &kUnsupported};
 
 }  // namespace
 

@@ -24,6 +24,12 @@ class Stage : public RowSource {
   virtual std::optional<int64_t> limitOutput(std::optional<int64_t> /*wanted*/) { return std::nullopt; }
   // Adds its work to `request`, which stands for all the stages before it. False if that cannot express it.
   virtual bool handOver(QueryRequest& /*request*/) { return false; }
+  // Told, before it runs, which stage reads its rows.
+  virtual void lookAhead(const Field& /*next*/) {}
+  // Whether a filter on `path` gives the same rows before it as after it. The empty path asks about no field at all.
+  virtual bool preserves(std::string_view /*path*/) const { return false; }
+  // Whether it has no input, as $documents.
+  virtual bool makesRows() const { return false; }
   // Whether it will never yield another row, whatever its input does.
   virtual bool isExhausted() const { return false; }
   // Whether it may yield a row without reading one.

@@ -80,6 +80,7 @@ class Planner {
     if (natural) return scanCollection(*natural);
     if (isIdEquality() && !hasHint()) {
       sorted_ = isLookup_ = true;
+      collection().schema().indexes.front()->usage->note();
       return makeIdLookup(plan_, filter_->operand());
     }
     if (hasHint()) hinted_ = findHintedIndex();
@@ -159,6 +160,7 @@ class Planner {
 
   PlanNode::Ptr scanBetweenMinAndMax() {
     IndexAccess access(collection(), hinted_.value_or(0));
+    access.definition->usage->note();
     KeyRange clamp{clampKey(*access.definition, request_.min, ""), clampKey(*access.definition, request_.max, "\xff")};
     if (clamp.low >= clamp.high)
       fail(ErrorCode{51175}, "The value provided for min() does not come before the value provided for max()");
@@ -276,6 +278,10 @@ class Planner {
 
   PlanNode::Ptr read(Candidate chosen, const Conjunction& query) {
     sorted_ = chosen.sorted;
+    for (size_t at = 0; at < chosen.scans.size(); ++at) {
+      const auto& definition = chosen.scans[at].definition;
+      if (at == 0 || definition != chosen.scans[at - 1].definition) definition->usage->note();
+    }
     if (chosen.scans.size() > 1) return makeFetch(plan_, combine(std::move(chosen.scans)), filter_);
     IndexAccess& scan = chosen.scans.front();
     if (collection().schema().clustered && scan.index == collection().indexes().data())

@@ -148,6 +148,7 @@ class Fetch final : public PlanNode {
 PlanNode::Ptr makeEmpty(PlanState& plan) { return std::make_unique<Empty>(plan); }
 
 PlanNode::Ptr makeCollectionScan(PlanState& plan, const Predicate* filter, bool backward) {
+  plan.collection->schema().scans->note();
   return std::make_unique<CollectionScan>(plan, filter, backward);
 }
 

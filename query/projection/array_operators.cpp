@@ -172,7 +172,7 @@ ExpressionPtr parseElemMatch(std::string_view name, DocView spec, QueryContext& 
   builder.add(name, spec);
   const DocView filter = context.constants.copy(builder.finish());
   return std::make_unique<FirstMatchingElement>(filter.first().name,
-                                                parseFilter(filter, context, {.allowExpr = false}));
+                                                parseFilter(filter, context, {.allowExpr = false, .allowNear = false}));
 }
 
 }  // namespace mayfly

@@ -22,6 +22,8 @@ class Projection {
 
   // The result lasts until the next call.
   virtual DocView apply(Row row) = 0;
+  // Whether the value at `path` is certain to stay as it is.
+  virtual bool preserves(std::string_view /*path*/) { return false; }
   // Ends the last result early, and frees what buffers it can.
   virtual void releaseResult() {}
 };

@@ -56,6 +56,11 @@ DocView ProjectionTree::apply(Row row) {
   return out_.finish();
 }
 
+bool ProjectionTree::preserves(std::string_view path) {
+  const Node* node = root_.find(PathStep(path).name);
+  return node != nullptr ? node->action == Action::Keep : keepsOthers_;
+}
+
 void ProjectionTree::releaseResult() {
   out_.reset();
   scratch_ = Arena();

@@ -26,6 +26,7 @@ class ProjectionTree final : public Projection {
   void keepOtherFields(bool keep) { keepsOthers_ = keep; }
 
   DocView apply(Row row) override;
+  bool preserves(std::string_view path) override;
   void releaseResult() override;
 
  private:

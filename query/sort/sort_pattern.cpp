@@ -1,5 +1,7 @@
 #include "query/sort/sort_pattern.hpp"
 
+#include "core/builder.hpp"
+#include "core/compare.hpp"
 #include "core/error.hpp"
 #include "core/field_path.hpp"
 #include "core/key_encoding.hpp"
@@ -22,7 +24,7 @@ Source parseMetaSource(DocView spec) {
   const std::string_view name = first.value.isString() ? first.value.asString() : "";
   if (name == "textScore") return Source::TextScore;
   if (name == "randVal") return Source::RandomValue;
-  if (name == "geoNearDistance") fail(ErrorCode{40218}, "a sort by geoNearDistance needs a $geoNear");
+  if (name == "geoNearDistance") return Source::Distance;
   if (name == "searchScore" || name == "vectorSearchScore") {
     fail(ErrorCode::QueryFeatureNotAllowed, "a sort by {} needs Atlas Search", name);
   }
@@ -75,12 +77,25 @@ Position start(const Part& part, Row row) {
   if (part.source == Source::Path) return descend(row.document, part.path);
   const Metadata metadata = row.metadata != nullptr ? *row.metadata : Metadata();
   if (part.source == Source::RandomValue) return {metadata.randomValue.value_or(0)};
+  if (part.source == Source::Distance) return {metadata.geoNearDistance.value_or(0)};
   if (!metadata.textScore) failWithoutTextScore();
   return {*metadata.textScore};
 }
 
 void appendPart(std::string& out, const Part& part, Value value, const QueryContext& context) {
   appendKey(out, value.isMissing() ? Value::null() : value, context.collator.get(), part.descending);
+}
+
+void appendEvaluated(std::string& out, const Part& part, const Expression& expression, Row row, QueryContext& context) {
+  Arena scratch;
+  const Value value = expression.evaluate({context, scratch, row});
+  Value first = value.isArray() ? Value() : value;
+  for (const Value element : value.isArray() ? value.asArray() : ArrayView()) {
+    context.operation->tick();
+    const int order = first.isMissing() ? 0 : compareValues(element, first, context.collator.get());
+    if (first.isMissing() || (part.descending ? order > 0 : order < 0)) first = element;
+  }
+  appendPart(out, part, value.isArray() && first.isMissing() ? Value::undefined() : first, context);
 }
 
 // A document with arrays sorts by the lowest of the keys that an index on the pattern would hold for it.
@@ -104,6 +119,7 @@ class LowestKey {
     for (const Value element : array.asArray()) considerElement(element);
   }
   const std::string& key() const { return lowest_; }
+  const std::vector<Position>& positions() const { return chosen_; }
 
  private:
   static Value sharedArray(const std::vector<Position>& positions) {
@@ -121,14 +137,26 @@ class LowestKey {
   void offer(const std::vector<Position>& positions) {
     candidate_.clear();
     for (size_t at = 0; at < parts_.size(); ++at) appendPart(candidate_, parts_[at], positions[at].value, context_);
-    if (lowest_.empty() || candidate_ < lowest_) lowest_.swap(candidate_);
+    if (!lowest_.empty() && candidate_ >= lowest_) return;
+    lowest_.swap(candidate_);
+    chosen_ = positions;
   }
 
   const std::vector<Part>& parts_;
   QueryContext& context_;
   std::string candidate_;
   std::string lowest_;
+  std::vector<Position> chosen_;
 };
+
+LowestKey lowestKey(const std::vector<Part>& parts, Row row, QueryContext& context) {
+  std::vector<Position> positions;
+  positions.reserve(parts.size());
+  for (const Part& part : parts) positions.push_back(start(part, row));
+  LowestKey lowest(parts, context);
+  lowest.consider(positions);
+  return lowest;
+}
 
 }  // namespace
 
@@ -145,27 +173,44 @@ SortPattern::SortPattern(DocView spec) : spec_(spec) {
   }
 }
 
+SortPattern SortPattern::byExpressions(DocView spec, QueryContext& context) {
+  SortPattern pattern(spec);
+  for (Part& part : pattern.parts_) {
+    if (part.source == Source::Path)
+      part.expression = parseExpression(context.constants.copyText(fmt::format("${}", part.path)), context);
+  }
+  return pattern;
+}
+
 void SortPattern::checkMetadata(const QueryContext& context) const {
   for (const Part& part : parts_) {
     if (part.source == Source::TextScore && !context.hasTextScore) failWithoutTextScore();
+    if (part.source == Source::Distance && !context.hasGeoNearMetadata)
+      fail(ErrorCode{40218}, "a sort by geoNearDistance needs a $geoNear");
   }
 }
 
 void SortPattern::appendSortKey(std::string& out, Row row, QueryContext& context) const {
   const size_t before = out.size();
   for (const Part& part : parts_) {
+    if (part.expression) {
+      appendEvaluated(out, part, *part.expression, row, context);
+      continue;
+    }
     const Position position = start(part, row);
     if (position.fansOut) {
-      std::vector<Position> positions;
-      positions.reserve(parts_.size());
-      for (const Part& each : parts_) positions.push_back(start(each, row));
-      LowestKey lowest(parts_, context);
-      lowest.consider(positions);
-      out.replace(before, std::string::npos, lowest.key());
+      out.replace(before, std::string::npos, lowestKey(parts_, row, context).key());
       return;
     }
     appendPart(out, part, position.value, context);
   }
+}
+
+Value SortPattern::sortKeyValues(Row row, QueryContext& context, Arena& arena) const {
+  Builder values;
+  for (const LowestKey lowest = lowestKey(parts_, row, context); const Position& position : lowest.positions())
+    values.push(position.value);
+  return arena.copy(Value(values.finishArray()));
 }
 
 }  // namespace mayfly

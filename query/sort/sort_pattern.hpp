@@ -10,19 +10,25 @@
 
 namespace mayfly {
 
+class Expression;
+
 class SortPattern {
  public:
-  enum class Source : uint8_t { Path, TextScore, RandomValue };
+  enum class Source : uint8_t { Path, TextScore, RandomValue, Distance };
   struct Part {
     std::string_view path;
     bool descending = false;
     Source source = Source::Path;
+    // If set, it gives the value in place of the path.
+    std::shared_ptr<const Expression> expression;
   };
 
   // No order.
   SortPattern() = default;
   // `$natural` is the caller's business.
   explicit SortPattern(DocView spec);
+  // For $top and $bottom, which follow each path as the expression "$path" does.
+  static SortPattern byExpressions(DocView spec, QueryContext& context);
 
   bool empty() const { return parts_.empty(); }
   const std::vector<Part>& parts() const { return parts_; }
@@ -31,6 +37,8 @@ class SortPattern {
   void checkMetadata(const QueryContext& context) const;
   // Appends bytes that order with memcmp. An array sorts by its lowest element, or its highest when descending.
   void appendSortKey(std::string& out, Row row, QueryContext& context) const;
+  // The values behind those bytes, as {$meta: "sortKey"} shows them. The array lives in `arena`.
+  Value sortKeyValues(Row row, QueryContext& context, Arena& arena) const;
 
  private:
   DocView spec_;

@@ -59,6 +59,7 @@ class Modifier {
       writeBatch(batch, collection->schema().uuid,
                  std::exchange(foundAny, true) ? target_.workspace.snapshot() : searched);
     }
+    if (request_.onSearched) request_.onSearched(plan);
     if (foundAny) return result_.matched > 0;
     return !request_.upsert || upsert(collection);
   }

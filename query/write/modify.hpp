@@ -10,6 +10,8 @@
 
 namespace mayfly {
 
+class Plan;
+
 struct ModifyRequest {
   enum class Image : uint8_t { None, Before, After };
 
@@ -23,6 +25,8 @@ struct ModifyRequest {
   Image image = Image::None;
   // Set for a retryable write.
   std::optional<int32_t> statement;
+  // If set, it is shown each search once that has ended.
+  std::function<void(const Plan&)> onSearched;
 };
 
 struct ModifyResult {

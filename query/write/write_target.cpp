@@ -63,6 +63,7 @@ void WriteTarget::validate(const Schema& schema, const Document& before, DocView
   if (!schema.validator || bypassValidation) return;
   const StoredFilter& validator = StoredFilter::of(*schema.validator);
   QueryContext context = validator.contextFor(operation);
+  context.clusterTime = clock.now();
   MatchState state{context};
   if (validator.predicate().matches(after, state)) return;
   if (before && schema.validatesOnlyValidDocuments && !validator.predicate().matches(before.view(), state)) return;

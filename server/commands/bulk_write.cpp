@@ -63,7 +63,8 @@ class BulkWrite {
     for (const DocView fields : call.documents("nsInfo", nsInfo)) {
       std::string_view ns;
       readArguments("bulkWrite.nsInfo", fields,
-                    {required("ns", ns), Argument::unsupported("collectionUUID"),
+                    {required("ns", ns),
+                     {"collectionUUID", uuids_.emplace_back()},
                      Argument::unsupported("encryptionInformation")});
       checkWritableNamespace(targets_.emplace_back(Namespace::parse(ns)));
     }
@@ -76,6 +77,7 @@ class BulkWrite {
 
   void run() {
     for (bool goesOn = true; goesOn && next_ < operations_.size();) {
+      batch_.collectionUuid = uuids_[operations_[next_].target];
       try {
         operations_[next_].document ? insertRun() : modify();
       } catch (const Error& error) {
@@ -148,6 +150,7 @@ class BulkWrite {
   WriteBatch batch_;
   std::vector<BulkOperation> operations_;
   std::vector<Namespace> targets_;
+  std::vector<std::optional<Uuid>> uuids_;
   bool errorsOnly_ = false;
   std::optional<int64_t> batchSize_;
   size_t next_ = 0;

@@ -29,7 +29,6 @@ std::vector<DocView> CommandCall::documents(std::string_view field, std::optiona
 Namespace CommandCall::ns() const {
   const Value name = body.first().value;
   if (!name.isString()) fail(ErrorCode::InvalidNamespace, "collection name has invalid type {}", typeName(name.type()));
-  if (database == "local" && name.asString() == "oplog.rs") failUnsupported("local.oplog.rs");
   return Namespace::checked(database, name.asString());
 }
 

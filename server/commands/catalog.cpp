@@ -3,6 +3,8 @@
 
 #include "query/catalog/collection_options.hpp"
 #include "server/commands/call.hpp"
+#include "server/commands/diagnostics.hpp"
+#include "server/commands/targets.hpp"
 
 namespace mayfly {
 namespace {
@@ -15,15 +17,40 @@ Catalog catalogOf(CommandCall& call) {
   return {call.workspace(), call.operation};
 }
 
+void createAsView(CommandCall& call) {
+  std::string_view viewOn;
+  ArrayView pipeline;
+  readArguments("create", call.body, {{"viewOn", viewOn}, {"pipeline", pipeline}}, anyField);
+  Builder others;
+  for (const Field& field : call.body) {
+    if (field.name != "viewOn" && field.name != "pipeline") others.add({field});
+  }
+  const auto schema = parseCollectionOptions(call.ns(), others.finish(), call.operation, Envelope::hasField);
+  if (schema->clustered) fail(ErrorCode{6026500}, "The 'clusteredIndex' option is not supported with views");
+  if (schema->exposesImages || call.body["idIndex"].isObject())
+    fail(ErrorCode::InvalidOptions, "a view takes neither 'idIndex' nor 'changeStreamPreAndPostImages'");
+  createView(call.writeTarget(schema->ns), viewOn, pipeline, schema->collator.get());
+}
+
 void create(CommandCall& call) {
-  catalogOf(call).create(parseCollectionOptions(call.ns(), call.body, call.operation, Envelope::hasField));
+  const Namespace ns = call.ns();
+  if (!call.body["viewOn"].isNullish()) return createAsView(call);
+  if (isProfile(ns)) return call.node.profiler.create(parseProfileOptions(ns.database(), call.body, call.operation));
+  if (ns.collection() == kViewCatalog) return createViewCatalog(call.writeTarget(ns));
+  catalogOf(call).create(parseCollectionOptions(ns, call.body, call.operation, Envelope::hasField));
 }
 
 void drop(CommandCall& call) {
   const Namespace ns = call.ns();
-  call.read({Argument::unsupported("collectionUUID")});
-  if (const auto dropped = catalogOf(call).drop(ns))
+  std::optional<Uuid> uuid;
+  call.read({{"collectionUUID", uuid}});
+  if (ns.text().starts_with("local.oplog.")) fail(ErrorCode{5255000}, "can't drop live oplog while replicating");
+  checkCollectionUuid(*call.workspace().snapshot(), ns, uuid);
+  if (const auto dropped = catalogOf(call).drop(ns)) {
     call.reply.add({{"nIndexesWas", static_cast<int32_t>(dropped->countedIndexes())}, {"ns", ns.text()}});
+  } else if (isProfile(ns) ? call.node.profiler.drop(ns.database()) : dropView(call.writeTarget(ns))) {
+    call.reply.add("ns", ns.text());
+  }
 }
 
 void dropDatabase(CommandCall& call) {
@@ -33,15 +60,29 @@ void dropDatabase(CommandCall& call) {
   if (call.database == "admin" || call.database == "local")
     fail(ErrorCode::IllegalOperation, "Dropping the '{}' database is prohibited.", call.database);
   catalogOf(call).dropDatabase(call.database);
+  call.node.profiler.dropDatabase(call.database);
 }
 
 void renameCollection(CommandCall& call) {
   std::string_view from;
   std::string_view to;
-  bool dropTarget = false;
-  call.read({required("renameCollection", from), required("to", to), Argument("dropTarget", dropTarget).notNull(),
-             Argument::ignored<bool>("stayTemp"), Argument::unsupported("collectionUUID")});
-  catalogOf(call).rename(Namespace::parse(from), Namespace::parse(to), dropTarget);
+  Value dropTarget = false;
+  std::optional<Uuid> uuid;
+  call.read({required("renameCollection", from),
+             required("to", to),
+             {"dropTarget", dropTarget},
+             Argument::ignored<bool>("stayTemp"),
+             {"collectionUUID", uuid}});
+  const Namespace source = Namespace::parse(from);
+  const Namespace target = Namespace::parse(to);
+  std::optional<Uuid> targetUuid;
+  if (dropTarget.is(Type::Binary) && !dropTarget.toUuid()) fail(ErrorCode::InvalidUUID, "'dropTarget' is not a UUID");
+  if (!dropTarget.is(Type::Bool)) readArgument({"renameCollection", "dropTarget"}, dropTarget, targetUuid);
+  if ((uuid || targetUuid) && source.database() != target.database())
+    fail(ErrorCode::InvalidOptions, "Cannot provide an expected collection UUID when renaming across databases");
+  checkCollectionUuid(*call.workspace().snapshot(), source, uuid);
+  checkCollectionUuid(*call.workspace().snapshot(), target, targetUuid);
+  catalogOf(call).rename(source, target, dropTarget.isTruthy());
 }
 
 void createIndexes(CommandCall& call) {
@@ -49,11 +90,15 @@ void createIndexes(CommandCall& call) {
   ArrayView specs;
   bool ignoreUnknownOptions = false;
   Value quorum;
+  std::optional<Uuid> uuid;
   call.read({required("indexes", specs),
              {"ignoreUnknownIndexOptions", ignoreUnknownOptions},
              {"commitQuorum", quorum},
              Argument::ignored<int64_t>("v"),
-             Argument::unsupported("collectionUUID")});
+             {"collectionUUID", uuid}});
+  checkCollectionUuid(*call.workspace().snapshot(), ns, uuid);
+  refuseView(*call.workspace().snapshot(), ns);
+  checkWritableNamespace(ns);
   if (!quorum.isNullish() && !quorum.isNumber() && !quorum.isString())
     fail(ErrorCode::FailedToParse, "commitQuorum has to be a number or a string");
   if (quorum.isNumber() && quorum.toInt64() > 1)
@@ -73,7 +118,10 @@ void createIndexes(CommandCall& call) {
 void dropIndexes(CommandCall& call) {
   const Namespace ns = call.ns();
   Value select;
-  call.read({required("index", select), Argument::unsupported("collectionUUID")});
+  std::optional<Uuid> uuid;
+  call.read({required("index", select), {"collectionUUID", uuid}});
+  checkCollectionUuid(*call.workspace().snapshot(), ns, uuid);
+  refuseView(*call.workspace().snapshot(), ns);
   if (select.isArray() && select.asArray().count() == 1 && select.asArray().at(0).isString())
     select = select.asArray().at(0);
   call.reply.add("nIndexesWas", static_cast<int32_t>(catalogOf(call).dropIndexes(ns, select)));

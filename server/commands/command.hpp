@@ -54,6 +54,7 @@ std::vector<const Command*> allCommands();
 Commands aggregateCommands();
 Commands bulkWriteCommands();
 Commands catalogCommands();
+Commands checksumCommands();
 Commands collectionChangeCommands();
 Commands concernCommands();
 Commands consumerCommands();

@@ -1,12 +1,240 @@
-// Diagnostic commands.
+// profile and top, and the recording of what they show.
 #include "server/commands/diagnostics.hpp"
 
+#include "core/text.hpp"
+#include "query/catalog/collection_options.hpp"
+#include "query/catalog/stored_filter.hpp"
+#include "query/write/modify.hpp"
 #include "server/commands/call.hpp"
 
 namespace mayfly {
+namespace {
 
-void recordOperation(CommandCall& /*call*/, const Error* /*failure*/) {}
+constexpr size_t kLargestShownCommand = size_t{16} * 1024;
+constexpr int32_t kDefaultProfileBytes = 1024 * 1024;
 
-Commands diagnosticCommands() { return {}; }
+// In the order of Top::Kind.
+constexpr std::string_view kKindNames[] = {"query", "getmore", "insert", "update", "remove", "command"};
+constexpr std::string_view kTopNames[] = {"queries", "getmore", "insert", "update", "remove", "commands"};
+
+Top::Kind kindOf(std::string_view command) {
+  if (command == "find") return Top::Kind::Query;
+  if (command == "insert") return Top::Kind::Insert;
+  if (command == "getMore") return Top::Kind::GetMore;
+  if (command == "update") return Top::Kind::Update;
+  return command == "delete" ? Top::Kind::Remove : Top::Kind::Command;
+}
+
+Top::Access accessOf(const CommandCall& call) {
+  if (call.envelope.inTransaction()) return Top::Access::Transaction;
+  if (call.command->has(kRetryable)) return Top::Access::Write;
+  return call.command->has(kExplainable | kAwaitsData) ? Top::Access::Read : Top::Access::Command;
+}
+
+// Empty if the command names none.
+std::string_view collectionOf(const CommandCall& call) {
+  const Value name = call.command->has(kAwaitsData) ? call.body["collection"] : call.body.first().value;
+  return name.isString() && call.command->has(kReads | kWrites) && !call.command->has(kAdminOnly) ? name.asString()
+                                                                                                  : "";
+}
+
+// Names the stages that read the collection, as mongod does.
+void summarize(DocView stage, OperationFigures& figures) {
+  const std::string_view name = stage["stage"].asString();
+  figures.hasSortStage = figures.hasSortStage || name == "SORT";
+  if (const Value input = stage["inputStage"]; input.isObject()) return summarize(input.asDocument(), figures);
+  if (const Value inputs = stage["inputStages"]; inputs.isArray()) {
+    for (const Value input : inputs.asArray()) summarize(input.asDocument(), figures);
+    return;
+  }
+  const Value pattern = stage["keyPattern"];
+  const std::string leaf = pattern.isMissing() ? std::string(name) : fmt::format("{} {}", name, describe(pattern));
+  if (figures.planSummary.find(leaf) == std::string::npos)
+    figures.planSummary += figures.planSummary.empty() ? leaf : ", " + leaf;
+}
+
+void addReplyCounts(Builder& out, const CommandCall& call, DocView reply) {
+  if (call.command->name == "insert") out.add("ninserted", reply["n"]);
+  if (const Value cursor = reply["cursor"]; cursor.isObject()) {
+    const Value id = cursor.asDocument()["id"];
+    const Value batch = cursor.asDocument().first().value;
+    out.add({{"cursorid", id.isTruthy() ? id : Value()}, {"cursorExhausted", id.isTruthy() ? Value() : Value(true)}});
+    if (batch.isArray()) out.add("nreturned", Value::narrowest(static_cast<int64_t>(batch.asArray().count())));
+  }
+  out.add({{"responseLength", static_cast<int32_t>(reply.size())},
+           {"protocol", call.request.framing.isLegacyQuery ? "op_query" : "op_msg"}});
+}
+
+template <typename AddCounts>
+void profile(CommandCall& call, DocView command, const Error* failure, int64_t millis, const AddCounts& addCounts) {
+  Profiler& profiler = call.node.profiler;
+  const Profiler::Settings settings = profiler.settings(call.database);
+  if (settings.level == 0) return;
+  if (settings.level == 1 && !settings.filter &&
+      (millis < profiler.slowMillis || Random().fraction() >= profiler.sampleRate))
+    return;
+  const std::string_view collection = collectionOf(call);
+  const OperationFigures& figures = call.figures;
+  const bool hasPlan = !figures.planSummary.empty();
+  Builder out;
+  out.add({{"op", operationKind(call.command->name)},
+           {"ns", Namespace(call.database, collection.empty() ? "$cmd" : collection).text()}});
+  addShownCommand(out, "command", command);
+  if (hasPlan) {
+    out.add({{"keysExamined", Value::narrowest(figures.keysExamined)},
+             {"docsExamined", Value::narrowest(figures.docsExamined)},
+             {"hasSortStage", figures.hasSortStage ? Value(true) : Value()}});
+  }
+  addCounts(out);
+  if (failure != nullptr) {
+    out.add({{"ok", 0.0},
+             {"errMsg", failure->message()},
+             {"errName", codeName(failure->code())},
+             {"errCode", static_cast<int32_t>(failure->code())}});
+  }
+  const std::string_view remote = call.client.endpoints().remote;
+  out.add({{"millis", Value::narrowest(millis)},
+           {"planSummary", hasPlan ? Value(figures.planSummary) : Value()},
+           {"ts", wallClockNow()},
+           {"client", remote.substr(0, remote.rfind(':'))},
+           {"appName", call.client.appName().empty() ? Value() : Value(call.client.appName())},
+           {"allUsers", ArrayView()},
+           {"user", ""}});
+  if (settings.level == 2 || !settings.filter || settings.filter->accepts(out.finish()))
+    profiler.append(call.database, Document(out.finish()));
+}
+
+void count(CommandCall& call, bool succeeded, int64_t micros) {
+  const std::string_view name = call.command->name;
+  const std::string_view collection = collectionOf(call);
+  if (collection.empty() && name != "dropDatabase") return;
+  // On the stack, since this is on the path of every read and write.
+  std::array<char, 320> text;
+  if (call.database.size() + collection.size() >= text.size() || collection.find('\0') != std::string_view::npos)
+    return;
+  char* end = std::copy(call.database.begin(), call.database.end(), text.data());
+  *end++ = '.';
+  const std::string_view ns(text.data(), std::copy(collection.begin(), collection.end(), end));
+  if (name != "drop" && name != "dropDatabase") return call.node.top.record(ns, kindOf(name), accessOf(call), micros);
+  if (succeeded) call.node.top.forget(ns);
+}
+
+std::shared_ptr<const DocumentFilter> parseProfileFilter(Value spec, Operation& operation) {
+  if (spec.isIdenticalTo("unset")) return nullptr;
+  if (!spec.isObject()) fail(ErrorCode::BadValue, "'filter' must be an object, or the string 'unset'");
+  return std::make_shared<StoredFilter>(spec.asDocument(), nullptr, FilterRules{.allowSearch = false}, operation);
+}
+
+void setProfiling(CommandCall& call) {
+  int64_t level = 0;
+  std::optional<int64_t> slowMillis;
+  std::optional<double> sampleRate;
+  Value filter;
+  call.read({required("profile", level), {"slowms", slowMillis}, {"sampleRate", sampleRate}, {"filter", filter}});
+  if (sampleRate && !(*sampleRate >= 0 && *sampleRate <= 1))
+    fail(ErrorCode::BadValue, "'sampleRate' must be between 0.0 and 1.0 inclusive");
+  Profiler& profiler = call.node.profiler;
+  const Profiler::Settings before = profiler.settings(call.database);
+  const Profiler::Settings after{level >= 0 && level <= 2 ? static_cast<int32_t>(level) : before.level,
+                                 filter.isMissing() ? before.filter : parseProfileFilter(filter, call.operation)};
+  const Document options = Document::of({{"capped", true}, {"size", kDefaultProfileBytes}});
+  profiler.configure(after, parseProfileOptions(call.database, options.view(), call.operation));
+
+  Builder& reply = call.reply;
+  reply.add(
+      {{"was", before.level}, {"slowms", profiler.slowMillis.load()}, {"sampleRate", profiler.sampleRate.load()}});
+  if (before.filter) reply.addObject("filter", [&] { StoredFilter::of(*before.filter).predicate().explain(reply); });
+  if (before.filter || after.filter) reply.add("note", "While there is a filter, slowms and sampleRate are not used.");
+  if (slowMillis) profiler.slowMillis = static_cast<int32_t>(std::clamp<int64_t>(*slowMillis, INT32_MIN, INT32_MAX));
+  if (sampleRate) profiler.sampleRate = *sampleRate;
+}
+
+void top(CommandCall& call) {
+  Builder& reply = call.reply;
+  const auto addTally = [&](std::string_view name, Top::Tally tally) {
+    reply.addObject(name, {{"time", Value::narrowest(tally.micros)}, {"count", Value::narrowest(tally.count)}});
+  };
+  reply.addObject("totals", [&] {
+    reply.add("note", "all times in microseconds");
+    for (const auto& entry : call.node.top.all()) {
+      const Top::Usage& usage = entry.second;
+      reply.addObject(entry.first, [&] {
+        Top::Tally total;
+        for (const Top::Tally& tally : usage.byKind) total = {total.count + tally.count, total.micros + tally.micros};
+        addTally("total", total);
+        addTally("readLock", usage.byAccess[static_cast<size_t>(Top::Access::Read)]);
+        addTally("writeLock", usage.byAccess[static_cast<size_t>(Top::Access::Write)]);
+        for (size_t kind = 0; kind < usage.byKind.size(); ++kind) addTally(kTopNames[kind], usage.byKind[kind]);
+      });
+    }
+  });
+}
+
+constexpr Command kCommands[] = {{"profile", setProfiling}, {"top", top, kAdminOnly}};
+
+}  // namespace
+
+std::string_view operationKind(std::string_view command) { return kKindNames[static_cast<size_t>(kindOf(command))]; }
+
+void addShownCommand(Builder& out, std::string_view name, DocView command) {
+  if (command.size() <= kLargestShownCommand) return out.add(name, command);
+  out.addObject(name,
+                {{"$truncated", describe(command)},
+                 {"comment", command["comment"].encodedSize() <= kLargestShownCommand ? command["comment"] : Value()}});
+}
+
+Ref<const Schema> parseProfileOptions(std::string_view database, DocView options, Operation& operation) {
+  // Under a name that users may create.
+  const Ref<Schema> schema =
+      parseCollectionOptions(Namespace(database, "profile"), options, operation, Envelope::hasField);
+  schema->ns = Namespace(database, "system.profile");
+  return schema;
+}
+
+void notePlan(CommandCall& call, const Plan& plan) {
+  if (!call.node.profiler.isOn()) return;
+  call.figures.keysExamined += plan.state().keysExamined;
+  call.figures.docsExamined += plan.state().docsExamined;
+  Builder stages;
+  plan.explain(stages, false);
+  summarize(stages.finish(), call.figures);
+}
+
+void noteResults(CommandCall& call, const Results& results) {
+  const auto* planned = call.node.profiler.isOn() ? dynamic_cast<const PlannedResults*>(&results) : nullptr;
+  if (planned != nullptr && planned->plan() != nullptr) notePlan(call, *planned->plan());
+}
+
+void recordStatement(CommandCall& call, DocView statement, const ModifyResult& result, const Error* failure,
+                     Instant started) {
+  if (!call.node.profiler.isOn()) return;
+  try {
+    profile(call, statement, failure, Instant::now().millisSince(started), [&](Builder& out) {
+      if (call.command->name == "delete") return out.add("ndeleted", Value::narrowest(result.matched));
+      out.add({{"nMatched", Value::narrowest(result.matched)},
+               {"nModified", Value::narrowest(result.modified)},
+               {"nUpserted", result.upserted ? 1 : 0}});
+    });
+  } catch (const Error& error) {
+    call.node.log.warn(fmt::format("The profiler's filter failed: {}", error.message()));
+  }
+  call.figures = {};
+}
+
+void recordOperation(CommandCall& call, const Error* failure) {
+  const int64_t micros = Instant::now().microsSince(call.operation.started());
+  const std::string_view name = call.command->name;
+  count(call, failure == nullptr, micros);
+  if (!call.node.profiler.isOn() || name == "profile") return;
+  if (failure == nullptr && (name == "update" || name == "delete")) return;
+  try {
+    profile(call, call.body, failure, micros / 1000,
+            [&](Builder& out) { addReplyCounts(out, call, call.reply.finish()); });
+  } catch (const Error& error) {
+    call.node.log.warn(fmt::format("The profiler's filter failed: {}", error.message()));
+  }
+}
+
+Commands diagnosticCommands() { return kCommands; }
 
 }  // namespace mayfly

@@ -9,8 +9,16 @@ namespace mayfly {
 
 struct CommandCall;
 
-// Adds `queryPlanner`, and `executionStats` if the call asks for them, for which it runs the plan to its end.
-// `topStage`, such as "UPDATE", stands above the plan's own stages.
-void addPlanExplanation(CommandCall& call, const QueryRequest& request, Plan& plan, std::string_view topStage = {});
+struct Execution {
+  Instant started = Instant::now();
+  // A stage such as "UPDATE", which stands above the plan's own, and its figures.
+  std::string_view topStage;
+  Document topFigures;
+};
+
+// Adds `queryPlanner`, and `executionStats` if the call asks for them, in which case the plan has run.
+void describePlan(CommandCall& call, const QueryRequest& request, const Plan& plan, const Execution& execution);
+// The same, after running the plan to its end if need be.
+void explainPlan(CommandCall& call, const QueryRequest& request, Plan& plan);
 
 }  // namespace mayfly

@@ -1,6 +1,10 @@
 // What drivers, shells and tools ask about the server when they connect.
+#include <sched.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+#include <fstream>
 
 #include "config/version.hpp"
 #include "core/limits.hpp"
@@ -28,15 +32,32 @@ void hostInfo(CommandCall& call) {
   call.read({});
   utsname system{};
   uname(&system);
-  const int64_t megabytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20;
+  const int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  // Unchanged if the control group has no limit.
+  int64_t limit = bytes;
+  if (int64_t given = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> given) limit = std::min(given, bytes);
+  cpu_set_t usable{};
+  sched_getaffinity(0, sizeof usable, &usable);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  std::string release;
+  std::getline(std::ifstream("/etc/os-release"), release);
   call.reply.addObject("system", {{"currentTime", wallClockNow()},
                                   {"hostname", fmt::format("{}:{}", &system.nodename[0], call.node.topology.port())},
                                   {"cpuAddrSize", 64},
-                                  {"memSizeMB", megabytes},
+                                  {"memSizeMB", bytes >> 20},
+                                  {"memLimitMB", limit >> 20},
                                   {"numCores", Value::narrowest(sysconf(_SC_NPROCESSORS_ONLN))},
-                                  {"cpuArch", &system.machine[0]}});
-  call.reply.addObject("os", {{"type", &system.sysname[0]}, {"version", &system.release[0]}});
-  call.reply.add("extra", DocView());
+                                  {"numCoresAvailableToProcess", CPU_COUNT(&usable)},
+                                  {"cpuArch", &system.machine[0]},
+                                  {"numaEnabled", access("/sys/devices/system/node/node1", F_OK) == 0}});
+  call.reply.addObject(
+      "os",
+      {{"type", &system.sysname[0]}, {"name", release}, {"version", fmt::format("Kernel {}", &system.release[0])}});
+  call.reply.addObject("extra", {{"kernelVersion", &system.release[0]},
+                                 {"pageSize", int64_t{sysconf(_SC_PAGESIZE)}},
+                                 {"numPages", Value::narrowest(sysconf(_SC_PHYS_PAGES))},
+                                 {"maxOpenFiles", Value::narrowest(static_cast<int64_t>(files.rlim_cur))}});
 }
 
 void connectionStatus(CommandCall& call) {
@@ -50,6 +71,7 @@ void connectionStatus(CommandCall& call) {
 void whatsmyuri(CommandCall& call) { call.reply.add("you", call.client.endpoints().remote); }
 
 void getCmdLineOpts(CommandCall& call) {
+  call.read({});
   const Node::Options& options = call.node.options;
   Builder& reply = call.reply;
   reply.addArrayOf("argv", options.commandLine);
@@ -67,15 +89,18 @@ void getLog(CommandCall& call) {
   if (name == "*") return call.reply.addArrayOf("names", std::array{"global", "startupWarnings"});
   if (name != "global" && name != "startupWarnings") fail(ErrorCode::OperationFailed, "No log named '{}'", name);
   const std::vector<std::string> lines = name == "global" ? call.node.log.recentLines() : std::vector<std::string>();
-  call.reply.add("totalLinesWritten", static_cast<int32_t>(lines.size()));
+  call.reply.add("totalLinesWritten", name == "global" ? Value::narrowest(call.node.log.linesWritten()) : 0);
   call.reply.addArrayOf("log", lines);
 }
+
+// For a command of mongod's that belongs to something Mayfly lacks.
+void refuse(CommandCall& call) { failUnsupported(fmt::format("the command {}", call.command->name)); }
 
 void listCommands(CommandCall& call) {
   Builder& reply = call.reply;
   reply.addObject("commands", [&] {
     for (const Command* command : allCommands()) {
-      if (command->has(kTestOnly) && call.node.parameters.enableTestCommands == 0) continue;
+      if (command->run == refuse || (command->has(kTestOnly) && call.node.parameters.enableTestCommands == 0)) continue;
       reply.addObject(command->name, [&] {
         reply.add({{"secondaryOk", !command->has(kWrites)}, {"adminOnly", command->has(kAdminOnly)}});
         reply.addArray("apiVersions", [&] {
@@ -87,6 +112,8 @@ void listCommands(CommandCall& call) {
   });
 }
 
+constexpr uint32_t kAnyConcern = kMayWrite | kAnyReadConcern;
+
 constexpr Command kCommands[] = {
     {"buildInfo", buildInfo},
     {"buildinfo", buildInfo},
@@ -97,6 +124,21 @@ constexpr Command kCommands[] = {
     {"listCommands", listCommands},
     {"ping", ping, kStable},
     {"whatsmyuri", whatsmyuri},
+
+    {"cleanupStructuredEncryptionData", refuse, kAnyConcern},
+    {"compactStructuredEncryptionData", refuse, kAnyConcern},
+    {"createSearchIndexes", refuse, kAnyConcern},
+    {"dropSearchIndex", refuse, kAnyConcern},
+    {"listSearchIndexes", refuse, kAnyConcern},
+    {"mapReduce", refuse, kAnyConcern},
+    {"mapreduce", refuse, kAnyConcern},
+    {"planCacheClear", refuse, kAnyConcern},
+    {"planCacheClearFilters", refuse, kAnyConcern},
+    {"planCacheListFilters", refuse, kAnyConcern},
+    {"planCacheSetFilter", refuse, kAnyConcern},
+    {"removeQuerySettings", refuse, kAnyConcern},
+    {"setQuerySettings", refuse, kAnyConcern},
+    {"updateSearchIndex", refuse, kAnyConcern},
 };
 
 }  // namespace

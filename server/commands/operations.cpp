@@ -1,34 +1,17 @@
 // Seeing and stopping what is running: $currentOp, currentOp and killOp.
-#include "core/text.hpp"
 #include "server/commands/call.hpp"
+#include "server/commands/diagnostics.hpp"
 #include "server/commands/replies.hpp"
 #include "server/commands/server_stages.hpp"
 
 namespace mayfly {
 namespace {
 
-// A larger command is shown as shortened text.
-constexpr size_t kLargestShownCommand = size_t{16} * 1024;
-
 struct Selection {
   bool idleConnections = false;
   bool idleSessions = true;
   bool idleCursors = false;
 };
-
-std::string_view operationKind(std::string_view command) {
-  if (command == "find") return "query";
-  if (command == "getMore") return "getmore";
-  if (command == "delete") return "remove";
-  return command == "insert" || command == "update" ? command : "command";
-}
-
-void addCommand(Builder& out, std::string_view name, DocView command) {
-  if (command.size() <= kLargestShownCommand) return out.add(name, command);
-  out.addObject(name,
-                {{"$truncated", describe(command)},
-                 {"comment", command["comment"].encodedSize() <= kLargestShownCommand ? command["comment"] : Value()}});
-}
 
 void addSessionId(Builder& out, const std::optional<Uuid>& session) {
   if (session) out.addObject("lsid", {{"id", *session}, {"uid", kAnonymousUserDigest}});
@@ -55,7 +38,7 @@ Document describeClient(const Client& client, const Activity* activity) {
            {"microsecs_running", micros},
            {"op", operationKind(first.name)},
            {"ns", Namespace(activity->database, collection.isString() ? collection.asString() : "$cmd").text()}});
-  addCommand(out, "command", activity->command);
+  addShownCommand(out, "command", activity->command);
   return Document(out.finish());
 }
 
@@ -80,7 +63,7 @@ Document describeIdleCursor(int64_t id, const Cursor& cursor) {
              {"noCursorTimeout", cursor.neverTimesOut},
              {"tailable", cursor.results->isTailing()},
              {"awaitData", cursor.awaitsData}});
-    addCommand(out, "originatingCommand", cursor.command.view());
+    addShownCommand(out, "originatingCommand", cursor.command.view());
   });
   return Document(out.finish());
 }

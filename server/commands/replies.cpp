@@ -1,6 +1,7 @@
 #include "server/commands/replies.hpp"
 
 #include "server/commands/call.hpp"
+#include "server/commands/diagnostics.hpp"
 
 namespace mayfly {
 
@@ -24,6 +25,7 @@ void addFirstBatch(CommandCall& call, std::unique_ptr<Cursor> cursor, std::optio
   if (mayStayOpen) cursor->mostBatchBytes = call.node.memory.batchBytes();
   reply.addObject("cursor", [&] {
     const bool staysOpen = cursor->addBatch(reply, "firstBatch", batchSize, std::nullopt) && mayStayOpen;
+    noteResults(call, *cursor->results);
     if (call.transaction() == nullptr) cursor->atClusterTime = call.atClusterTime;
     const auto addTrailer = [&](int64_t id, const Namespace& ns, std::optional<Timestamp> time) {
       reply.add({{"id", id}, {"ns", ns.text()}, {"atClusterTime", time ? Value(*time) : Value()}});
@@ -58,7 +60,7 @@ void addFirstBatch(CommandCall& call, std::string_view collection, std::vector<D
 
 void keepMatching(CommandCall& call, DocView filter, std::vector<Document>& documents) {
   QueryContext context(call.operation);
-  const PredicatePtr predicate = parseFilter(filter, context);
+  const PredicatePtr predicate = parseFilter(filter, context, {.allowSearch = false});
   std::erase_if(documents, [&](const Document& document) {
     call.operation.tick();
     MatchState state{context};

@@ -15,6 +15,9 @@ std::vector<Document> listCurrentOperations(CommandCall& call, const Namespace& 
 std::vector<Document> listLocalSessions(CommandCall& call, const Namespace& ns, Value spec);
 std::vector<Document> listSessions(CommandCall& call, const Namespace& ns, Value spec);
 std::vector<Document> listCollectionStatistics(CommandCall& call, const Namespace& ns, Value spec);
+std::vector<Document> listIndexStatistics(CommandCall& call, const Namespace& ns, Value spec);
+std::vector<Document> listCatalog(CommandCall& call, const Namespace& ns, Value spec);
+std::vector<Document> listClusterCatalog(CommandCall& call, const Namespace& ns, Value spec);
 
 struct ServerStage {
   std::string_view name;
@@ -27,6 +30,9 @@ struct ServerStage {
 inline constexpr ServerStage kServerStages[] = {
     {"$collStats", listCollectionStatistics, true, true},
     {"$currentOp", listCurrentOperations},
+    {"$indexStats", listIndexStatistics, false, true},
+    {"$listCatalog", listCatalog, false, true},
+    {"$listClusterCatalog", listClusterCatalog},
     {"$listLocalSessions", listLocalSessions},
     {"$listSessions", listSessions},
 };

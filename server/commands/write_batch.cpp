@@ -3,8 +3,10 @@
 #include "core/limits.hpp"
 #include "query/plan/planner.hpp"
 #include "query/projection/projection.hpp"
+#include "server/commands/diagnostics.hpp"
 #include "server/commands/explain.hpp"
 #include "server/commands/labels.hpp"
+#include "server/commands/targets.hpp"
 
 namespace mayfly {
 namespace {
@@ -21,6 +23,26 @@ QueryRequest queryOf(const Namespace& ns, const Statement& statement, const Pred
   }
   if (!statement.multi) query.limit = 1;
   return query;
+}
+
+// Counts what the statement would do, and writes nothing.
+void explainWrite(CommandCall& call, const ModifyRequest& request, QueryContext& context) {
+  Plan plan(request.query, context);
+  Execution execution{.topStage = request.update != nullptr ? "UPDATE" : "DELETE"};
+  int64_t matched = 0;
+  int64_t changed = 0;
+  for (Row row; call.explain != Verbosity::QueryPlanner && plan.next(row); ++matched) {
+    if (request.update == nullptr) continue;
+    MatchState state{.query = context, .wantsPosition = request.update->needsPosition()};
+    if (state.wantsPosition) request.query.filter->matches(row.document, state);
+    if (request.update->apply(row.document, state.position).after) ++changed;
+  }
+  execution.topFigures = request.update == nullptr
+                             ? Document::of({{"nWouldDelete", Value::narrowest(matched)}})
+                             : Document::of({{"nMatched", Value::narrowest(matched)},
+                                             {"nWouldModify", Value::narrowest(changed)},
+                                             {"nWouldUpsert", request.upsert && matched == 0 ? 1 : 0}});
+  describePlan(call, request.query, plan, execution);
 }
 
 }  // namespace
@@ -74,6 +96,11 @@ const StatementResult* WriteBatch::findRetried(size_t index) {
 InsertOutcome WriteBatch::insert(const Namespace& ns, std::span<const DocView> documents, size_t first) {
   const WriteTarget target = targetFor(ns);
   InsertOutcome total;
+  try {
+    if (collectionUuid) checkCollectionUuid(*target.workspace.snapshot(), ns, collectionUuid);
+  } catch (const Error& error) {
+    total.error = error;
+  }
   while (total.inserted < documents.size() && !total.error) {
     const size_t index = first + total.inserted;
     if (findRetried(index) != nullptr) {
@@ -101,25 +128,32 @@ ModifyResult WriteBatch::modify(const Namespace& ns, const Statement& statement,
   const WriteTarget target = targetFor(ns);
   QueryContext context(call_.operation);
   context.now = now_;
-  context.clusterTime = clusterTime_;
-  call_.prepare(context, target.workspace.snapshot()->find(ns), statement.collation, let);
+  if (call_.command->name != "bulkWrite") context.clusterTime = clusterTime_;
+  {
+    const auto snapshot = target.workspace.snapshot();
+    const Collection* collection = snapshot->find(ns);
+    checkCollectionUuid(*snapshot, ns, collectionUuid);
+    if (collection == nullptr) refuseView(*snapshot, ns);
+    call_.prepare(context, collection, statement.collation, let);
+  }
   const PredicatePtr filter = parseFilter(statement.filter, context, {.allowExpr = !statement.upsert});
   const auto update =
       isDelete ? nullptr : Update::parse({statement.update, statement.arrayFilters, statement.constants}, context);
   if (statement.multi && update && update->isReplacement())
     fail(ErrorCode::FailedToParse, "multi update is not supported for replacement-style update");
   const auto projection = Projection::parseForFind(statement.projection, *filter, context);
-  ModifyRequest request{queryOf(ns, statement, *filter), update.get(), statement.multi, statement.upsert, statement.image};
+  ModifyRequest request{queryOf(ns, statement, *filter), update.get(), statement.multi, statement.upsert,
+                        statement.image};
   request.query.sort.checkMetadata(context);
   if (call_.isRetryableWrite()) request.statement = static_cast<int32_t>(index);
 
   if (call_.explain) {
     Reader reader(target.workspace.snapshot());
     context.reader = &reader;
-    Plan plan(request.query, context);
-    addPlanExplanation(call_, request.query, plan, isDelete ? "DELETE" : "UPDATE");
+    explainWrite(call_, request, context);
     return {};
   }
+  if (call_.node.profiler.isOn()) request.onSearched = [this](const Plan& plan) { notePlan(call_, plan); };
   const StatementResult* recorded = findRetried(index);
   ModifyResult result =
       recorded != nullptr ? ModifyResult::repeat(*recorded) : modifyDocuments(target, request, context);

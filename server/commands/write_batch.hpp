@@ -54,6 +54,7 @@ class WriteBatch {
   Flag bypassValidation;
   bool keepEmptyTimestamps = false;
   DocView let;
+  std::optional<Uuid> collectionUuid;
 
  private:
   WriteTarget targetFor(const Namespace& ns);
@@ -65,7 +66,7 @@ class WriteBatch {
   Ref<const SessionRecord> record_;
   std::unordered_map<int32_t, const StatementResult*> committed_;
   std::vector<int32_t> retried_;
-  // One `$$NOW` and one `$$CLUSTER_TIME` for all statements.
+  // One `$$NOW` and one `$$CLUSTER_TIME` for all statements; only bulkWrite reads the latter anew for each.
   const Date now_ = wallClockNow();
   const Timestamp clusterTime_ = call_.node.engine.clock().now();
   size_t errorBytes_ = 0;

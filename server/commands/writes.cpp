@@ -1,6 +1,7 @@
 // insert, update, delete and findAndModify.
 #include "core/text.hpp"
 #include "query/catalog/collection_options.hpp"
+#include "server/commands/diagnostics.hpp"
 #include "server/commands/write_batch.hpp"
 
 namespace mayfly {
@@ -49,6 +50,7 @@ void insert(CommandCall& call) {
   std::optional<ArrayView> inBody;
   call.read({{"documents", inBody},
              {"ordered", batch.ordered},
+             {"collectionUUID", batch.collectionUuid},
              {"bypassDocumentValidation", batch.bypassValidation},
              {"bypassEmptyTsReplacement", batch.keepEmptyTimestamps}});
   const std::vector<DocView> documents = call.documents("documents", inBody);
@@ -100,11 +102,14 @@ void modifyEach(CommandCall& call, std::string_view field, Statement (*readState
   std::optional<ArrayView> inBody;
   call.read({{field, inBody},
              {"ordered", batch.ordered},
+             {"collectionUUID", batch.collectionUuid},
              {"let", batch.let},
              {"bypassDocumentValidation", batch.bypassValidation},
              {"bypassEmptyTsReplacement", batch.keepEmptyTimestamps}});
   std::vector<Statement> statements;
-  for (const DocView fields : call.documents(field, inBody)) statements.push_back(readStatement(fields));
+  const std::vector<DocView> written = call.documents(field, inBody);
+  statements.reserve(written.size());
+  for (const DocView fields : written) statements.push_back(readStatement(fields));
   WriteBatch::checkSize(statements.size());
   if (call.explain) {
     if (statements.size() != 1) fail(ErrorCode::InvalidLength, "explained write batches must be of size 1");
@@ -117,13 +122,16 @@ void modifyEach(CommandCall& call, std::string_view field, Statement (*readState
   int64_t affected = 0;
   int64_t modified = 0;
   for (size_t index = 0; index < statements.size(); ++index) {
+    const Instant started = call.node.profiler.isOn() ? Instant::now() : call.operation.started();
     try {
       const ModifyResult result = batch.modify(ns, statements[index], index);
+      recordStatement(call, written[index], result, nullptr, started);
       affected += result.upserted ? 1 : result.matched;
       modified += result.modified;
       if (result.upserted)
         upserted.pushObject({{"index", static_cast<int32_t>(index)}, {"_id", result.upserted["_id"]}});
     } catch (const Error& error) {
+      recordStatement(call, written[index], {}, &error, started);
       if (!errors.add(index, error)) break;
     }
   }

@@ -144,7 +144,9 @@ AccumulationPtr parseWithPattern(std::string_view name, Value spec, QueryContext
   const auto written = kSyntax.read(name, spec);
   if (!written[2].isObject())
     fail(ErrorCode{10065}, "{} takes an object as 'sortBy', not {}", name, describe(written[2]));
-  SortPattern pattern(written[2].asDocument());
+  // mongod's two engines differ on paths through arrays.
+  const DocView order = written[2].asDocument();
+  SortPattern pattern = context.fitsSlotEngine ? SortPattern(order) : SortPattern::byExpressions(order, context);
   pattern.checkMetadata(context);
   const Rule rule{Rule::Key::Pattern, KeepsLast, IsSingle};
   return std::make_unique<SelectionOfGroups>(name, rule, written[1], IsSingle ? 1 : written[0], std::move(pattern),

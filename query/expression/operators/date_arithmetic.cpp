@@ -3,30 +3,11 @@
 #include <algorithm>
 
 #include "query/expression/dates/formatting.hpp"
+#include "query/expression/dates/units.hpp"
 #include "query/expression/operators/families.hpp"
 
 namespace mayfly {
 namespace {
-
-// A unit is a number of one of these. Only those of the clock have a fixed length.
-struct Unit {
-  std::string_view name;
-  int64_t millis = 0;
-  int64_t days = 0;
-  int64_t months = 0;
-};
-
-constexpr Unit kUnits[] = {
-    {"millisecond", 1},
-    {"second", kMillisPerSecond},
-    {"minute", kMillisPerMinute},
-    {"hour", kMillisPerHour},
-    {"day", 0, 1},
-    {"week", 0, 7},
-    {"month", 0, 0, 1},
-    {"quarter", 0, 0, 3},
-    {"year", 0, 0, 12},
-};
 
 // From the lowest date to the highest.
 constexpr WideMillis kWholeRangeMillis = UINT64_MAX;
@@ -35,16 +16,14 @@ constexpr int64_t kWholeRangeYears = 584'942'417;
 constexpr int64_t kReferenceYear = 2000;
 constexpr int64_t kLargestCalendarBin = 100'000'000'000;
 
-const Unit& unitArgument(const OperatorCall& call, Value value) {
+const TimeUnit& unitArgument(const OperatorCall& call, Value value) {
   const std::string_view name = call.string(value, ErrorCode{5439013}, "'unit'");
-  for (const Unit& unit : kUnits) {
-    if (unit.name == name) return unit;
-  }
+  if (const TimeUnit* unit = findTimeUnit(name)) return *unit;
   call.reject(ErrorCode::FailedToParse, "a unit from 'millisecond' to 'year'", value);
 }
 
 // Only weeks look at the argument. Nothing if it is null.
-std::optional<int> startOfWeekArgument(const OperatorCall& call, size_t position, const Unit& unit) {
+std::optional<int> startOfWeekArgument(const OperatorCall& call, size_t position, const TimeUnit& unit) {
   if (unit.name != "week" || !call.has(position)) return 0;
   const Value value = call.evaluate(position);
   if (value.isNullish()) return std::nullopt;
@@ -53,19 +32,7 @@ std::optional<int> startOfWeekArgument(const OperatorCall& call, size_t position
   return weekday;
 }
 
-int64_t monthNumber(int64_t day) {
-  const CivilDate civil = civilOfDay(day);
-  return civil.year * 12 + civil.month - 1;
-}
-
-// A day that the new month lacks becomes its last.
-int64_t addMonths(int64_t day, int64_t months) {
-  const int64_t first = dayOfCivil(0, monthNumber(day) + months + 1, 1);
-  const CivilDate target = civilOfDay(first);
-  return first + std::min(civilOfDay(day).day, daysInMonth(target.year, target.month)) - 1;
-}
-
-bool exceedsWholeRange(const Unit& unit, int64_t amount) {
+bool exceedsWholeRange(const TimeUnit& unit, int64_t amount) {
   const WideMillis magnitude = amount < 0 ? -WideMillis{amount} : amount;
   if (unit.months != 0) return magnitude * unit.months >= WideMillis{kWholeRangeYears + 1} * 12;
   return magnitude * (unit.millis + unit.days * kMillisPerDay) > kWholeRangeMillis;
@@ -75,7 +42,7 @@ template <int Sign>
 Value add(const OperatorCall& call) {
   const auto [start, unitName, given] = call.evaluate<3>();
   if (anyNullish(start, unitName)) return Value::null();
-  const Unit& unit = unitArgument(call, unitName);
+  const TimeUnit& unit = unitArgument(call, unitName);
   const auto zone = timeZoneArgument(call, 3);
   if (!zone || given.isNullish()) return Value::null();
   const Date date = dateArgument(call, start, ErrorCode{5166403});
@@ -91,8 +58,7 @@ Value add(const OperatorCall& call) {
     time.day = unit.days != 0 ? time.day + amount * unit.days : addMonths(time.day, amount * unit.months);
     result = zone->toUtc(time.millis(), time.offsetMillis);
   }
-  // mongod loses a second when it starts from a fraction of one before 1970.
-  if (unit.millis != 1 && date.millis % kMillisPerSecond < 0) result -= kMillisPerSecond;
+  result -= lostMillis(date, unit);
   const auto sum = narrowToDate(result);
   if (!sum)
     call.fail(unit.millis == 1 ? ErrorCode::DurationOverflow : ErrorCode{5166406}, "overflows the range of dates");
@@ -100,7 +66,7 @@ Value add(const OperatorCall& call) {
 }
 
 // How many whole units lie before a time, counted from some fixed start of one.
-WideMillis unitsBefore(const LocalTime& time, const Unit& unit, int startOfWeek) {
+WideMillis unitsBefore(const LocalTime& time, const TimeUnit& unit, int startOfWeek) {
   if (unit.millis != 0) return floorDivide(time.millis(), unit.millis);
   if (unit.months != 0) return floorDivide(monthNumber(time.day), unit.months);
   return floorDivide(time.day + weekdayOf(0) - startOfWeek, unit.days);
@@ -110,7 +76,7 @@ WideMillis unitsBefore(const LocalTime& time, const Unit& unit, int startOfWeek)
 Value difference(const OperatorCall& call) {
   const auto [start, end, unitName] = call.evaluate<3>();
   if (anyNullish(start, end, unitName)) return Value::null();
-  const Unit& unit = unitArgument(call, unitName);
+  const TimeUnit& unit = unitArgument(call, unitName);
   const auto startOfWeek = startOfWeekArgument(call, 4, unit);
   if (!startOfWeek) return Value::null();
   const auto zone = timeZoneArgument(call, 3);
@@ -128,7 +94,7 @@ WideMillis startOfBin(WideMillis value, WideMillis reference, WideMillis size) {
   return value - floorModulo(value - reference, size);
 }
 
-WideMillis truncateOnCalendar(const LocalTime& time, const Unit& unit, int64_t binSize, int startOfWeek) {
+WideMillis truncateOnCalendar(const LocalTime& time, const TimeUnit& unit, int64_t binSize, int startOfWeek) {
   if (unit.months != 0) {
     const WideMillis month = startOfBin(monthNumber(time.day), kReferenceYear * 12, WideMillis{binSize} * unit.months);
     return LocalTime{dayOfCivil(0, static_cast<int64_t>(month) + 1, 1)}.millis();
@@ -142,7 +108,7 @@ Value truncate(const OperatorCall& call) {
   const auto [input, unitName] = call.evaluate<2>();
   const auto zone = timeZoneArgument(call, 3);
   if (!zone || unitName.isNullish()) return Value::null();
-  const Unit& unit = unitArgument(call, unitName);
+  const TimeUnit& unit = unitArgument(call, unitName);
   const Value given = call.evaluate(2, 1);
   if (given.isNullish()) return Value::null();
   const auto binSize = given.toExactInt64();

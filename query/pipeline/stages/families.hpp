@@ -5,12 +5,18 @@
 
 namespace mayfly {
 
+extern const StageFamily kBranchingStages;
+extern const StageFamily kBucketStages;
+extern const StageFamily kDensifyingStages;
 extern const StageFamily kGeoStages;
 extern const StageFamily kGroupingStages;
+extern const StageFamily kJoiningStages;
 extern const StageFamily kReshapingStages;
 extern const StageFamily kSelectingStages;
 extern const StageFamily kSortingStages;
 extern const StageFamily kSourceStages;
 extern const StageFamily kUnwindingStages;
+extern const StageFamily kWindowStages;
+extern const StageFamily kWritingStages;
 
 }  // namespace mayfly

@@ -133,7 +133,7 @@ void parseGeoNear(const Field& spec, QueryContext& context, Stages& out) {
   appendStage("$set", fields.finish(), context, out);
 }
 
-constexpr StageDefinition kRows[] = {{"$geoNear", Placement::Aggregate, parseGeoNear}};
+constexpr StageDefinition kRows[] = {{"$geoNear", Placement::First, parseGeoNear}};
 
 }  // namespace
 

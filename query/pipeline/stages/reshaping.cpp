@@ -27,6 +27,7 @@ class Reshape final : public Stage {
   }
   void releaseRow() override { projection_->releaseResult(); }
   std::optional<int64_t> limitOutput(std::optional<int64_t> wanted) override { return wanted; }
+  bool preserves(std::string_view path) const override { return path.empty() || projection_->preserves(path); }
 
  private:
   std::unique_ptr<Projection> projection_;

@@ -1,8 +1,9 @@
-// The stages that pass some rows on unchanged: $match, $skip and $limit.
+// The stages that pass on some rows, or some parts of them: $match, $skip, $limit and $redact.
 
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "query/expression/expression.hpp"
 #include "query/pipeline/stages/families.hpp"
 
 namespace mayfly {
@@ -17,7 +18,8 @@ class Selection : public Stage {
 class Match final : public Selection {
  public:
   Match(const Field& spec, QueryContext& context)
-      : Selection(spec, context), filter_(parseFilter(objectArgument(spec, ErrorCode{15959}), context)) {}
+      : Selection(spec, context),
+        filter_(parseFilter(objectArgument(spec, ErrorCode{15959}), context, {.allowNear = false})) {}
 
   bool next(Row& row) override {
     while (input().next(row)) {
@@ -107,9 +109,71 @@ class Limit final : public Selection {
   int64_t remaining_;
 };
 
+class Redact final : public Stage {
+ public:
+  Redact(const Field& spec, QueryContext& context) : Stage(spec, context) {
+    const Variables::Scope scope(context.variables);
+    context.variables.declareConstant("DESCEND", kDescend);
+    context.variables.declareConstant("KEEP", kKeep);
+    context.variables.declareConstant("PRUNE", kPrune);
+    current_ = context.variables.declare("CURRENT");
+    verdict_ = parseExpression(spec.value, context);
+  }
+
+  bool next(Row& row) override {
+    while (input().next(row)) {
+      const std::string_view verdict = judge(row.document, row);
+      if (verdict == kPrune) continue;
+      if (verdict == kKeep) return true;
+      out_.clear();
+      writeRedacted(row.document, false, row);
+      row.document = out_.finish();
+      return true;
+    }
+    return false;
+  }
+
+ private:
+  static constexpr std::string_view kDescend = "descend";
+  static constexpr std::string_view kKeep = "keep";
+  static constexpr std::string_view kPrune = "prune";
+
+  std::string_view judge(DocView object, Row root) {
+    context().operation->tick();
+    scratch_.clear();
+    context().variables.set(current_, object);
+    const Value given = verdict_->evaluate({context(), scratch_, root});
+    for (const std::string_view verdict : {kDescend, kKeep, kPrune}) {
+      if (given.isIdenticalTo(verdict)) return verdict;
+    }
+    fail(ErrorCode{17053}, "$redact needs $$KEEP, $$DESCEND or $$PRUNE, not {}", describe(given));
+  }
+
+  void writeRedacted(DocView container, bool isArray, Row root) {
+    for (const Field& field : container) {
+      const Value value = field.value;
+      const std::string_view verdict = value.isObject() ? judge(value.asDocument(), root) : kKeep;
+      const auto descend = [&] { writeRedacted(value.asDocument(), value.isArray(), root); };
+      if (value.isArray()) {
+        isArray ? out_.pushArray(descend) : out_.addArray(field.name, descend);
+      } else if (verdict == kDescend) {
+        isArray ? out_.pushObject(descend) : out_.addObject(field.name, descend);
+      } else if (verdict == kKeep) {
+        isArray ? out_.push(value) : out_.add(field.name, value);
+      }
+    }
+  }
+
+  Variables::Slot current_;
+  ExpressionPtr verdict_;
+  Arena scratch_;
+  Builder out_;
+};
+
 constexpr StageDefinition kStages[] = {
     {"$limit", Placement::Aggregate, construct<Limit>},
     {"$match", Placement::Filtering, construct<Match>},
+    {"$redact", Placement::Filtering, construct<Redact>},
     {"$skip", Placement::Aggregate, construct<Skip>},
 };
 

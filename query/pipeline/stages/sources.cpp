@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "query/expression/expression.hpp"
+#include "query/pipeline/host.hpp"
 #include "query/pipeline/stages/families.hpp"
 
 namespace mayfly {
@@ -24,6 +25,7 @@ class Documents final : public Stage {
   }
 
   bool holdsRows() const override { return true; }
+  bool makesRows() const override { return true; }
 
  private:
   ArrayView evaluate() {
@@ -37,7 +39,35 @@ class Documents final : public Stage {
   std::optional<ArrayView::Iterator> elements_;
 };
 
-constexpr StageDefinition kStages[] = {{"$documents", Placement::Source, construct<Documents>}};
+// What the server knows of itself.
+class ServerListing final : public Stage {
+ public:
+  ServerListing(const Field& spec, QueryContext& context) : Stage(spec, context) {
+    // A view's definition is parsed without a host, and never run.
+    if (context.host != nullptr) rows_ = context.host->openServerStage(spec, *context.pipelineSource);
+  }
+
+  bool next(Row& row) override {
+    context().operation->tick();
+    return rows_->next(row);
+  }
+  bool holdsRows() const override { return true; }
+  bool makesRows() const override { return true; }
+
+ private:
+  std::unique_ptr<RowSource> rows_;
+};
+
+constexpr StageDefinition kStages[] = {
+    {"$collStats", Placement::First, construct<ServerListing>},
+    {"$currentOp", Placement::Source, construct<ServerListing>},
+    {"$documents", Placement::Source, construct<Documents>},
+    {"$indexStats", Placement::First, construct<ServerListing>},
+    {"$listCatalog", Placement::First, construct<ServerListing>},
+    {"$listClusterCatalog", Placement::Source, construct<ServerListing>},
+    {"$listLocalSessions", Placement::Source, construct<ServerListing>},
+    {"$listSessions", Placement::First, construct<ServerListing>},
+};
 
 }  // namespace
 

@@ -1,38 +1,10 @@
-#include "core/field_path.hpp"
 #include "core/text.hpp"
 #include "query/expression/names.hpp"
+#include "query/pipeline/row_paths.hpp"
 #include "query/pipeline/stages/families.hpp"
 
 namespace mayfly {
 namespace {
-
-// Follows objects only.
-Value nestedField(DocView document, std::string_view path) {
-  const PathStep step(path);
-  const Value value = document[step.name];
-  if (!step.rest) return value;
-  return value.isObject() ? nestedField(value.asDocument(), *step.rest) : Value();
-}
-
-// Adds the document's fields with `value` at `path`, making objects of whatever is in the way. A missing value
-// removes the field.
-void writeWithField(Builder& out, DocView document, std::string_view path, Value value) {
-  const PathStep step(path);
-  const auto write = [&](Value old) {
-    if (!step.rest) return out.add(step.name, value);
-    out.addObject(step.name,
-                  [&] { writeWithField(out, old.isObject() ? old.asDocument() : DocView(), *step.rest, value); });
-  };
-  bool written = false;
-  for (const Field& field : document) {
-    if (field.name == step.name && !std::exchange(written, true)) {
-      write(field.value);
-    } else {
-      out.add(field.name, field.value);
-    }
-  }
-  if (!written) write({});
-}
 
 class Unwind final : public Stage {
  public:
@@ -61,6 +33,9 @@ class Unwind final : public Stage {
   }
 
   bool holdsRows() const override { return true; }
+  bool preserves(std::string_view path) const override {
+    return path.empty() || (!startAlike(path, path_) && !startAlike(path, indexPath_));
+  }
 
  private:
   void parseOptions(DocView options) {

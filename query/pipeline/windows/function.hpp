@@ -1,0 +1,157 @@
+// Window functions, and their table. Each file in windows/ ends in its rows.
+//
+// A function sees one partition at a time, whole and in order, and is asked for each of its rows in turn. Windows only
+// ever move forward, so a row enters and leaves one at most once. All of it belongs to one query.
+#pragma once
+
+#include <span>
+
+#include "query/expression/dates/units.hpp"
+#include "query/expression/expression.hpp"
+#include "query/pipeline/held_row.hpp"
+#include "query/sort/sort_pattern.hpp"
+
+namespace mayfly {
+
+class Partition {
+ public:
+  struct Member {
+    HeldRow held;
+    // The partition's key, and then the sort key, as bytes that order with memcmp.
+    std::string key;
+    size_t partitionKeyBytes = 0;
+  };
+
+  Partition(std::vector<Member> members, const SortPattern& sort, QueryContext& context)
+      : members_(std::move(members)), sort_(sort), context_(context) {}
+
+  size_t size() const { return members_.size(); }
+  Row row(size_t position) const { return members_[position].held.row(); }
+  bool sortAlike(size_t a, size_t b) const { return members_[a].key == members_[b].key; }
+  QueryContext& context() const { return context_; }
+  // The expression's value in each row. They last as long as the partition.
+  std::vector<Value> column(const Expression& expression);
+  // The value of the one field that it is sorted by.
+  Value sortValue(size_t position);
+  // A copy that lasts as long as the partition.
+  Value keep(Value value);
+
+ private:
+  std::vector<Member> members_;
+  const SortPattern& sort_;
+  QueryContext& context_;
+  std::vector<Value> sortValues_;
+  Arena kept_;
+};
+
+// One output field of $setWindowFields, as it is written.
+struct WindowRequest {
+  // Each throws `code` unless the request is so.
+  void requireNoWindow(ErrorCode code = ErrorCode::FailedToParse) const;
+  void requireSortByOneField(ErrorCode code = ErrorCode::FailedToParse) const;
+  DocView objectArgument() const;
+
+  std::string_view name;
+  Value argument;
+  // Missing if there is none.
+  Value window;
+  const SortPattern& sort;
+  QueryContext& context;
+};
+
+class WindowFunction {
+ public:
+  WindowFunction() = default;
+  WindowFunction(const WindowFunction&) = delete;
+  WindowFunction& operator=(const WindowFunction&) = delete;
+  virtual ~WindowFunction() = default;
+
+  virtual void start(Partition& partition) = 0;
+  // For positions 0, 1, 2 and so on. The result lives in the frame's arena or in the partition.
+  virtual Value valueAt(size_t position, const Frame& frame) = 0;
+};
+
+// Which rows of a partition are in the window of a row.
+class WindowBounds {
+ public:
+  struct Range {
+    size_t begin = 0;
+    size_t end = 0;
+    bool empty() const { return begin == end; }
+  };
+
+  explicit WindowBounds(const WindowRequest& request);
+
+  // Whether rows never leave it.
+  bool onlyGrows() const { return lower_.kind == Bound::Kind::Unbounded; }
+  // `previous` is the window of the row before.
+  Range around(size_t position, Range previous, Partition& partition, Arena& arena) const;
+
+ private:
+  struct Bound {
+    enum class Kind : uint8_t { Unbounded, Current, Offset };
+    Kind kind = Kind::Unbounded;
+    Value offset = 0;
+  };
+
+  Bound parseBound(Value spec, QueryContext& context) const;
+  size_t edge(const Bound& bound, bool isUpper, size_t position, size_t from, Partition& partition, Arena& arena) const;
+  Value checkedSortValue(Partition& partition, size_t position) const;
+
+  bool byValue_ = false;
+  const TimeUnit* unit_ = nullptr;
+  Bound lower_;
+  Bound upper_;
+};
+
+// A function of the inputs in a window, which is told of each that enters or leaves.
+class SlidingFunction : public WindowFunction {
+ public:
+  void start(Partition& partition) final;
+  Value valueAt(size_t position, const Frame& frame) final;
+
+ protected:
+  SlidingFunction(const WindowRequest& request, Value input)
+      : bounds_(request), input_(parseExpression(input, request.context)) {}
+
+  // At the start of a partition.
+  virtual void reset() {}
+  virtual void enter(size_t /*position*/, const Frame& /*frame*/) {}
+  // Rows leave in the order in which they entered, and those in the window are always neighbours.
+  virtual void leave(size_t /*position*/, const Frame& /*frame*/) {}
+  virtual Value result(const Frame& frame) = 0;
+
+  Partition& partition() const { return *partition_; }
+  Value input(size_t position) const { return inputs_[position]; }
+  WindowBounds::Range window() const { return window_; }
+
+ private:
+  WindowBounds bounds_;
+  ExpressionPtr input_;
+  Partition* partition_ = nullptr;
+  std::vector<Value> inputs_;
+  WindowBounds::Range window_;
+};
+
+using WindowFunctionPtr = std::unique_ptr<WindowFunction>;
+
+struct WindowOperator {
+  std::string_view name;
+  WindowFunctionPtr (*parse)(const WindowRequest& request);
+};
+
+template <typename Function, auto... Options>
+WindowFunctionPtr makeWindowFunction(const WindowRequest& request) {
+  return std::make_unique<Function>(request, Options...);
+}
+
+using WindowFamily = std::span<const WindowOperator>;
+
+extern const WindowFamily kNumericWindows;
+extern const WindowFamily kPositionalWindows;
+extern const WindowFamily kSelectingWindows;
+
+// An output field, such as `total: {$sum: "$price", window: {documents: [-1, 0]}}`.
+WindowFunctionPtr parseWindowFunction(const Field& output, const SortPattern& sort, QueryContext& context);
+
+}  // namespace mayfly

@@ -1,0 +1,252 @@
+// The window functions whose results are some of their inputs.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <deque>
+#include <map>
+#include <set>
+
+#include "core/compare.hpp"
+#include "core/key_encoding.hpp"
+#include "query/expression/accumulator.hpp"
+#include "query/expression/results.hpp"
+#include "query/pipeline/windows/function.hpp"
+
+namespace mayfly {
+namespace {
+
+Value orNull(Value value) { return value.isMissing() ? Value::null() : value; }
+
+// The named arguments of a function that $group has too, checked as they are there.
+DocView checkedArguments(const WindowRequest& request) {
+  const DocView written = request.context.constants.copy(Document::of({{request.name, request.argument}}).view());
+  Arena scratch;
+  parseAccumulation({"result", written}, request.context)->start({request.context, scratch, {}});
+  return request.argument.asDocument();
+}
+
+// How many inputs a function such as $firstN or $first keeps.
+class Quota {
+ public:
+  // The names of those that give an array end in N.
+  explicit Quota(const WindowRequest& request) : isSingle_(!request.name.ends_with('N')) {
+    if (isSingle_) return;
+    Arena scratch;
+    const ExpressionPtr count = parseExpression(request.argument.asDocument()["n"], request.context);
+    count_ = static_cast<size_t>(count->evaluate({request.context, scratch, {}}).toInt64());
+  }
+
+  static Value inputOf(const WindowRequest& request) {
+    return request.name.ends_with('N') ? checkedArguments(request)["input"] : request.argument;
+  }
+  size_t outOf(size_t available) const { return std::min(count_, available); }
+  Value resultOf(const std::vector<Value>& kept, const Frame& frame) const {
+    if (!isSingle_) return makeArrayOf(frame, kept);
+    return kept.empty() ? Value::null() : orNull(kept.front());
+  }
+
+ private:
+  bool isSingle_;
+  size_t count_ = 1;
+};
+
+// $first, $firstN, $last and $lastN.
+class End final : public SlidingFunction {
+ public:
+  End(const WindowRequest& request, bool isLast)
+      : SlidingFunction(request, Quota::inputOf(request)), quota_(request), isLast_(isLast) {}
+
+ private:
+  Value result(const Frame& frame) override {
+    const size_t count = quota_.outOf(window().end - window().begin);
+    const size_t first = isLast_ ? window().end - count : window().begin;
+    kept_.clear();
+    for (size_t at = first; at < first + count; ++at) kept_.push_back(input(at));
+    return quota_.resultOf(kept_, frame);
+  }
+
+  Quota quota_;
+  bool isLast_;
+  std::vector<Value> kept_;
+};
+
+// $min, $max, $top, $bottom, and their forms with an `n`.
+class Extreme final : public SlidingFunction {
+ public:
+  enum class Kind : uint8_t { Min, Max, Top, Bottom };
+
+  Extreme(const WindowRequest& request, Kind kind)
+      : SlidingFunction(request, kind < Kind::Top ? Quota::inputOf(request) : checkedArguments(request)["output"]),
+        quota_(request),
+        kind_(kind),
+        pattern_(SortPattern::byExpressions(
+            kind < Kind::Top ? DocView() : request.argument.asDocument()["sortBy"].asDocument(), request.context)) {}
+
+ private:
+  // A key, and the position that breaks a tie.
+  using Entry = std::pair<std::string, size_t>;
+
+  void reset() override { entries_.clear(); }
+  void enter(size_t position, const Frame& frame) override {
+    if (takesPart(position)) entries_.insert(entryAt(position, frame));
+  }
+  void leave(size_t position, const Frame& frame) override {
+    if (takesPart(position)) entries_.erase(entryAt(position, frame));
+  }
+
+  bool takesPart(size_t position) const { return kind_ >= Kind::Top || !input(position).isNullish(); }
+
+  Entry entryAt(size_t position, const Frame& frame) const {
+    Entry entry{"", position};
+    if (kind_ < Kind::Top) appendKey(entry.first, input(position), frame.collator(), kind_ == Kind::Max);
+    if (kind_ >= Kind::Top) pattern_.appendSortKey(entry.first, partition().row(position), frame.query);
+    return entry;
+  }
+
+  Value result(const Frame& frame) override {
+    const size_t count = quota_.outOf(entries_.size());
+    auto entry = kind_ == Kind::Bottom ? std::prev(entries_.end(), static_cast<ptrdiff_t>(count)) : entries_.begin();
+    kept_.clear();
+    for (; kept_.size() < count; ++entry) kept_.push_back(input(entry->second));
+    return quota_.resultOf(kept_, frame);
+  }
+
+  Quota quota_;
+  Kind kind_;
+  SortPattern pattern_;
+  std::set<Entry> entries_;
+  std::vector<Value> kept_;
+};
+
+class Push final : public SlidingFunction {
+ public:
+  explicit Push(const WindowRequest& request) : SlidingFunction(request, request.argument) {}
+
+ private:
+  void reset() override { present_.clear(); }
+  void enter(size_t position, const Frame& /*frame*/) override {
+    if (!input(position).isMissing()) present_.push_back(input(position));
+  }
+  void leave(size_t position, const Frame& /*frame*/) override {
+    if (!input(position).isMissing()) present_.pop_front();
+  }
+  Value result(const Frame& frame) override { return makeArrayOf(frame, present_); }
+
+  std::deque<Value> present_;
+};
+
+class AddToSet final : public SlidingFunction {
+ public:
+  explicit AddToSet(const WindowRequest& request)
+      : SlidingFunction(request, request.argument), equals_(ValueLess{request.context.collator.get()}) {}
+
+ private:
+  // Values that compare equal, of which the oldest stands for all.
+  struct Equals {
+    std::vector<Value> values;
+    size_t gone = 0;
+  };
+
+  void reset() override { equals_.clear(); }
+  void enter(size_t position, const Frame& /*frame*/) override {
+    if (!input(position).isMissing()) equals_[input(position)].values.push_back(input(position));
+  }
+  void leave(size_t position, const Frame& /*frame*/) override {
+    if (input(position).isMissing()) return;
+    const auto found = equals_.find(input(position));
+    if (++found->second.gone == found->second.values.size()) equals_.erase(found);
+  }
+  Value result(const Frame& frame) override {
+    return makeArray(frame, [&](Builder& out) {
+      for (const auto& [value, equals] : equals_) out.push(equals.values[equals.gone]);
+    });
+  }
+
+  std::map<Value, Equals, ValueLess> equals_;
+};
+
+// Ranks the partition's numbers once, and counts those in the window in a Fenwick tree.
+class Percentiles final : public SlidingFunction {
+ public:
+  explicit Percentiles(const WindowRequest& request) : SlidingFunction(request, checkedArguments(request)["input"]) {
+    if (const ExpressionPtr fractions = parseExpression(request.argument.asDocument()["p"], request.context))
+      fractions_ = fractions->constant().value_or(Value());
+  }
+
+ private:
+  bool takesPart(size_t position) const { return input(position).isNumber() && !input(position).isNan(); }
+
+  void reset() override {
+    sorted_.clear();
+    for (size_t at = 0; at < partition().size(); ++at) {
+      if (takesPart(at)) sorted_.push_back(input(at).toDouble());
+    }
+    std::sort(sorted_.begin(), sorted_.end(), [&](double a, double b) {
+      partition().context().operation->tick();
+      return a < b;
+    });
+    tree_.assign(sorted_.size() + 1, 0);
+    count_ = 0;
+  }
+  void enter(size_t position, const Frame& /*frame*/) override { change(position, 1); }
+  void leave(size_t position, const Frame& /*frame*/) override { change(position, -1); }
+
+  void change(size_t position, int weight) {
+    if (!takesPart(position)) return;
+    count_ += weight;
+    const auto rank = std::lower_bound(sorted_.begin(), sorted_.end(), input(position).toDouble()) - sorted_.begin();
+    for (size_t node = static_cast<size_t>(rank) + 1; node < tree_.size(); node += node & -node) tree_[node] += weight;
+  }
+
+  // The lowest number that this fraction of them does not exceed.
+  Value at(double fraction) const {
+    if (count_ == 0) return Value::null();
+    int64_t wanted = std::max<int64_t>(1, std::llround(std::ceil(fraction * static_cast<double>(count_))));
+    size_t below = 0;
+    for (size_t step = std::bit_floor(tree_.size()); step > 0; step /= 2) {
+      if (below + step >= tree_.size() || tree_[below + step] >= wanted) continue;
+      below += step;
+      wanted -= tree_[below];
+    }
+    return sorted_[below];
+  }
+
+  Value result(const Frame& frame) override {
+    if (fractions_.isMissing()) return at(0.5);
+    return makeArray(frame, [&](Builder& out) {
+      for (const Value fraction : fractions_.asArray()) out.push(at(fraction.toDouble()));
+    });
+  }
+
+  // Missing for the median.
+  Value fractions_;
+  std::vector<double> sorted_;
+  std::vector<int64_t> tree_;
+  int64_t count_ = 0;
+};
+
+constexpr WindowOperator kOperators[] = {
+    {"$addToSet", makeWindowFunction<AddToSet>},
+    {"$bottom", makeWindowFunction<Extreme, Extreme::Kind::Bottom>},
+    {"$bottomN", makeWindowFunction<Extreme, Extreme::Kind::Bottom>},
+    {"$first", makeWindowFunction<End, false>},
+    {"$firstN", makeWindowFunction<End, false>},
+    {"$last", makeWindowFunction<End, true>},
+    {"$lastN", makeWindowFunction<End, true>},
+    {"$max", makeWindowFunction<Extreme, Extreme::Kind::Max>},
+    {"$maxN", makeWindowFunction<Extreme, Extreme::Kind::Max>},
+    {"$median", makeWindowFunction<Percentiles>},
+    {"$min", makeWindowFunction<Extreme, Extreme::Kind::Min>},
+    {"$minN", makeWindowFunction<Extreme, Extreme::Kind::Min>},
+    {"$percentile", makeWindowFunction<Percentiles>},
+    {"$push", makeWindowFunction<Push>},
+    {"$top", makeWindowFunction<Extreme, Extreme::Kind::Top>},
+    {"$topN", makeWindowFunction<Extreme, Extreme::Kind::Top>},
+};
+
+}  // namespace
+
+const WindowFamily kSelectingWindows = kOperators;
+
+}  // namespace mayfly

@@ -1,0 +1,132 @@
+#include "server/commands/pipeline_query.hpp"
+
+#include "query/views/views.hpp"
+#include "server/commands/call.hpp"
+#include "server/commands/explain.hpp"
+#include "server/commands/oplog.hpp"
+#include "server/commands/server_stages.hpp"
+
+namespace mayfly {
+
+class PipelineQuery::ListingReader final : public RowSource {
+ public:
+  explicit ListingReader(const Listing& listing) : listing_(listing) {}
+
+  bool next(Row& row) override {
+    if (listing_.error) throw Error(*listing_.error);
+    if (returned_ == listing_.rows.size()) return false;
+    row = {listing_.rows[returned_++].view()};
+    return true;
+  }
+
+ private:
+  const Listing& listing_;
+  size_t returned_ = 0;
+};
+
+void refuseTimesInLet(DocView let) {
+  for (const auto& [name, value] : let) {
+    if (value.isIdenticalTo("$$NOW") || value.isIdenticalTo("$$CLUSTER_TIME"))
+      fail(ErrorCode{51144}, "the system variable {} is not available in this command's 'let'", value.asString());
+    if (value.isContainer() && name != "$literal" && name != "$const") refuseTimesInLet(value.asDocument());
+  }
+}
+
+bool isLocalCollection(const Namespace& ns) { return isOplog(ns) || isProfile(ns); }
+
+PipelineQuery::PipelineQuery(CommandCall& call, Cursor& cursor, PipelineRequest request)
+    : node_(call.node), call_(&call), bypassValidation_(request.bypassValidation), tails_(request.tails) {
+  QueryContext& context = cursor.context;
+  context.host = this;
+  const Snapshot& snapshot = context.reader->snapshot();
+  // That one stage describes the view itself.
+  const bool describesTarget = !request.stages.empty() && stageField(request.stages.front()).name == "$collStats";
+  ResolvedName target(snapshot, describesTarget ? Namespace() : request.ns, context.constants);
+  if (describesTarget) target.ns = request.ns;
+  if (target.collation) {
+    const bool namesCollation = request.collation && !request.collation->empty();
+    call.prepare(context, nullptr, namesCollation ? request.collation : target.collation, request.let);
+    target.checkCollation(context.collator.get());
+  } else {
+    call.prepare(context, snapshot.find(target.ns), request.collation, request.let);
+  }
+  target.stages.insert(target.stages.end(), request.stages.begin(), request.stages.end());
+  checkStageCount(target.stages.size());
+  pipeline_ = std::make_unique<Pipeline>(target.stages, target.ns, PipelineUse::Aggregate, context);
+  if (call.explain) pipeline_->prepareToExplain();
+  pipeline_->open(request.hint);
+}
+
+void PipelineQuery::explain() {
+  CommandCall& call = *call_;
+  const bool runs = call.explain != Verbosity::QueryPlanner;
+  const Instant started = Instant::now();
+  for (Row row; runs && pipeline_->next(row);) call.operation.tick();
+  Builder later;
+  pipeline_->explain(later, runs);
+  const Plan* leading = plan();
+  const auto addPlan = [&] { describePlan(call, pipeline_->query(), *leading, {.started = started}); };
+  if (leading != nullptr && later.finish().empty()) return addPlan();
+  call.reply.addArray("stages", [&] {
+    if (leading != nullptr) call.reply.pushObject([&] { call.reply.addObject("$cursor", addPlan); });
+    for (const Value stage : later.finishArray()) call.reply.push(stage);
+  });
+}
+
+void PipelineQuery::endBatch(Builder& out, bool heldBack) {
+  call_ = nullptr;
+  if (tailed_ != nullptr) tailed_->endBatch(out, heldBack);
+}
+
+std::unique_ptr<RowSource> PipelineQuery::openServerStage(const Field& spec, const Namespace& ns) {
+  const std::string key(Document::of({spec, {"ns", ns.text()}}).view().bytes());
+  auto known = listings_.find(key);
+  if (known == listings_.end()) known = listings_.emplace(key, list(spec, ns)).first;
+  return std::make_unique<ListingReader>(known->second);
+}
+
+PipelineQuery::Listing PipelineQuery::list(const Field& spec, const Namespace& ns) {
+  if (call_ == nullptr) fail(ErrorCode::QueryPlanKilled, "a view that this cursor reads has changed");
+  CommandCall& call = *call_;
+  const ServerStage& stage = *findServerStage(spec.name);
+  if (call.transaction() != nullptr)
+    fail(ErrorCode::OperationNotSupportedInTransaction, "{} cannot run within a multi-document transaction", spec.name);
+  if (!call.envelope.readConcern.isLocal() && !stage.readsData)
+    fail(ErrorCode::InvalidOptions, "{} supports only the readConcern level 'local'", spec.name);
+  if (call.envelope.api.strict == true && !stage.isStable)
+    fail(ErrorCode::APIStrictError, "{} is not allowed with 'apiStrict: true' in API Version 1", spec.name);
+  try {
+    return {stage.list(call, ns, spec.value)};
+  } catch (const Error& error) {
+    // mongod looks for the collection only when the stage runs.
+    if (error.code() != ErrorCode::NamespaceNotFound && error.code() != ErrorCode::CommandNotSupportedOnView) throw;
+    return {{}, error};
+  }
+}
+
+std::unique_ptr<RowSource> PipelineQuery::openLocalCollection(const Namespace& ns, QueryContext& context,
+                                                              DocView filter, bool backward) {
+  if (isProfile(ns)) {
+    std::vector<Document> entries = node_.profiler.entries(ns.database());
+    if (backward) std::reverse(entries.begin(), entries.end());
+    return std::make_unique<ListedResults>(std::move(entries));
+  }
+  if (!isOplog(ns)) return nullptr;
+  std::unique_ptr<Results> scan = scanOplog(node_, context, filter, backward, tails_);
+  if (tails_) tailed_ = scan.get();
+  return scan;
+}
+
+WriteTarget PipelineQuery::writeTarget(std::string_view stageName, Namespace ns) {
+  CommandCall& call = *call_;
+  if (call.transaction() != nullptr)
+    fail(ErrorCode::OperationNotSupportedInTransaction, "{} cannot be used in a transaction", stageName);
+  if (call.envelope.readConcern.level == ReadConcern::Level::Linearizable)
+    fail(ErrorCode::InvalidOptions, "{} cannot be used with the readConcern level 'linearizable'", stageName);
+  if (!call.explain && !node_.topology.isWritable()) fail(ErrorCode::NotWritablePrimary, "not primary");
+  WriteTarget target = call.writeTarget(std::move(ns));
+  target.bypassValidation = bypassValidation_;
+  return target;
+}
+
+}  // namespace mayfly

@@ -1,0 +1,76 @@
+// PipelineQuery: a pipeline that a command runs, as a cursor's results. It serves `aggregate`, and the other reads when
+// their target is a view, the oplog or a profile. Belongs to one operation at a time.
+#pragma once
+
+#include <map>
+
+#include "query/pipeline/host.hpp"
+#include "query/pipeline/pipeline.hpp"
+#include "server/commands/diagnostics.hpp"
+
+namespace mayfly {
+
+struct Node;
+
+// Views of memory that the cursor keeps.
+struct PipelineRequest {
+  // With an empty collection for `aggregate: 1`.
+  Namespace ns;
+  std::vector<Value> stages;
+  std::optional<DocView> collation;
+  DocView let;
+  Value hint;
+  bool bypassValidation = false;
+  // Of the oplog.
+  bool tails = false;
+};
+
+// As on mongod, the `let` of a read is evaluated before `$$NOW` and `$$CLUSTER_TIME` have values. Throws if it uses
+// them.
+void refuseTimesInLet(DocView let);
+
+// Whether it is one of the collections that each member keeps outside its snapshots.
+bool isLocalCollection(const Namespace& ns);
+
+class PipelineQuery final : public PlannedResults, private PipelineHost {
+ public:
+  // The cursor has its reader.
+  PipelineQuery(CommandCall& call, Cursor& cursor, PipelineRequest request);
+
+  bool writes() const { return pipeline_->writes(); }
+  // Adds the reply of `explain`.
+  void explain();
+
+  bool next(Row& row) override { return pipeline_->next(row); }
+  const Plan* plan() const override { return pipeline_->plan(); }
+  bool isExhausted() const override { return tailed_ != nullptr && pipeline_->isExhausted(); }
+  bool isTailing() const override { return tailed_ != nullptr && !isExhausted() && tailed_->isTailing(); }
+  bool await(Instant until) override { return tailed_->await(until); }
+  void endBatch(Builder& out, bool heldBack) override;
+
+ private:
+  // What a stage such as $collStats gave, or the error that reading its rows is to raise.
+  struct Listing {
+    std::vector<Document> rows;
+    std::optional<Error> error;
+  };
+  class ListingReader;
+
+  std::unique_ptr<RowSource> openServerStage(const Field& spec, const Namespace& ns) override;
+  std::unique_ptr<RowSource> openLocalCollection(const Namespace& ns, QueryContext& context, DocView filter,
+                                                 bool backward) override;
+  WriteTarget writeTarget(std::string_view stageName, Namespace ns) override;
+  Listing list(const Field& spec, const Namespace& ns);
+
+  Node& node_;
+  // Null after the first batch.
+  CommandCall* call_;
+  bool bypassValidation_;
+  bool tails_;
+  // A nested pipeline is parsed again for each row, also during a getMore, and then finds its listing here.
+  std::map<std::string, Listing> listings_;
+  Results* tailed_ = nullptr;
+  std::unique_ptr<Pipeline> pipeline_;
+};
+
+}  // namespace mayfly

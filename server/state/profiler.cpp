@@ -1,0 +1,132 @@
+#include "server/state/profiler.hpp"
+
+#include <bit>
+
+#include "core/error.hpp"
+
+namespace mayfly {
+namespace {
+
+// Reading a collection that does not exist counts too, so the names need a bound.
+constexpr size_t kMostNamesPerShard = 4096;
+
+}  // namespace
+
+Profiler::Settings Profiler::settings(std::string_view database) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = databases_.find(database);
+  return found != databases_.end() ? found->second.settings : Settings();
+}
+
+void Profiler::configure(Settings settings, const Ref<const Schema>& schema) {
+  const std::lock_guard lock(mutex_);
+  const std::string name(schema->ns.database());
+  Database& database = databases_[name];
+  if (settings.level > 0 && !database.schema) database.schema = schema;
+  if (settings.level > 0 && !database.schema->capped)
+    fail(ErrorCode::NamespaceExists, "{} exists but isn't capped", schema->ns.text());
+  profiled_ += (settings.level > 0 ? 1 : 0) - (database.settings.level > 0 ? 1 : 0);
+  database.settings = std::move(settings);
+  if (!database.schema && !database.settings.filter) databases_.erase(name);
+}
+
+void Profiler::create(const Ref<const Schema>& schema) {
+  const std::lock_guard lock(mutex_);
+  Database& database = databases_[std::string(schema->ns.database())];
+  if (!database.schema) database.schema = schema;
+  if (database.schema->options.view().bytes() != schema->options.view().bytes())
+    fail(ErrorCode::NamespaceExists, "namespace {} already exists, but with different options", schema->ns.text());
+}
+
+bool Profiler::drop(std::string_view database) {
+  const std::lock_guard lock(mutex_);
+  const auto found = databases_.find(database);
+  if (found == databases_.end() || !found->second.schema) return false;
+  if (found->second.settings.level > 0)
+    fail(ErrorCode::IllegalOperation, "turn off profiling before dropping system.profile collection");
+  found->second = {found->second.settings};
+  if (!found->second.settings.filter) databases_.erase(found);
+  return true;
+}
+
+void Profiler::dropDatabase(std::string_view database) {
+  const std::lock_guard lock(mutex_);
+  const auto found = databases_.find(database);
+  if (found == databases_.end()) return;
+  if (found->second.settings.level > 0) --profiled_;
+  databases_.erase(found);
+}
+
+void Profiler::append(std::string_view database, Document entry) {
+  const std::lock_guard lock(mutex_);
+  const auto found = databases_.find(database);
+  if (found == databases_.end() || found->second.settings.level == 0) return;
+  Database& profile = found->second;
+  const CappedLimits cap = profile.schema->capped.value_or(CappedLimits());
+  profile.bytes += static_cast<int64_t>(entry.size());
+  profile.entries.push_back(std::move(entry));
+  while (profile.entries.size() > 1 && (profile.bytes > cap.bytes || std::ssize(profile.entries) > cap.documents)) {
+    profile.bytes -= static_cast<int64_t>(profile.entries.front().size());
+    profile.entries.pop_front();
+  }
+}
+
+std::optional<Profiler::Profile> Profiler::find(std::string_view database) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = databases_.find(database);
+  if (found == databases_.end() || !found->second.schema) return std::nullopt;
+  return Profile{found->second.schema, std::ssize(found->second.entries), found->second.bytes};
+}
+
+std::vector<Document> Profiler::entries(std::string_view database) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = databases_.find(database);
+  if (found == databases_.end()) return {};
+  return {found->second.entries.begin(), found->second.entries.end()};
+}
+
+void Top::record(std::string_view ns, Kind kind, Access access, int64_t micros) {
+  Shard& shard = shards_[shardOf(ns)];
+  const std::lock_guard lock(shard.mutex);
+  auto found = shard.usage.find(ns);
+  if (found == shard.usage.end()) {
+    if (shard.usage.size() == kMostNamesPerShard) return;
+    found = shard.usage.emplace(ns, Usage()).first;
+  }
+  Usage& usage = found->second;
+  for (Tally* tally : {&usage.byKind[static_cast<size_t>(kind)], &usage.byAccess[static_cast<size_t>(access)]}) {
+    ++tally->count;
+    tally->micros += micros;
+  }
+  std::vector<int64_t>& histogram = usage.histograms[static_cast<size_t>(access)];
+  const size_t bucket = std::bit_width(static_cast<uint64_t>(micros));
+  if (bucket >= histogram.size()) histogram.resize(bucket + 1);
+  ++histogram[bucket];
+}
+
+void Top::forget(std::string_view ns) {
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    auto at = shard.usage.lower_bound(ns);
+    while (at != shard.usage.end() && (ns.ends_with('.') ? at->first.starts_with(ns) : at->first == ns))
+      at = shard.usage.erase(at);
+  }
+}
+
+Top::Usage Top::of(std::string_view ns) const {
+  const Shard& shard = shards_[shardOf(ns)];
+  const std::lock_guard lock(shard.mutex);
+  const auto found = shard.usage.find(ns);
+  return found != shard.usage.end() ? found->second : Usage();
+}
+
+std::map<std::string, Top::Usage> Top::all() const {
+  std::map<std::string, Usage> merged;
+  for (const Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    merged.insert(shard.usage.begin(), shard.usage.end());
+  }
+  return merged;
+}
+
+}  // namespace mayfly
