@@ -115,6 +115,8 @@ void Host::carryOut(const Packet* received) {
     output.clear();
     if (!proposal) break;
     tellOfWrites();
+    // A sole voter has just committed those writes under the list that is about to be replaced.
+    checkState();
     replica_.entries.push_back(world_.history.write(lastEntry(), node().term(), era_, std::move(proposal)));
     replica_.node.appendedProposal();
     narrate("proposes");
