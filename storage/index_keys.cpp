@@ -13,6 +13,8 @@ namespace {
 
 using Holds = IndexField::Holds;
 
+// A long field or path is repeated in every key beside it, so keys can be far larger than their document.
+constexpr size_t kMostKeyBytesPerDocument = size_t{256} << 20;
 constexpr size_t kTypedFields = 16;
 enum TypeBit : uint8_t { kInt32 = 1, kInt64 = 2, kDouble = 4, kUnreadable = 8 };
 
@@ -163,8 +165,11 @@ std::optional<Type> KeyTraits::numberType(size_t field) const {
 std::vector<ByteKey> indexKeysOf(const IndexDefinition& index, DocView document, KeyTraits& traits) {
   std::vector<ByteKey> keys;
   if (index.partialFilter && !index.partialFilter->accepts(document)) return keys;
+  size_t bytes = 0;
   forEachKey(index, document, traits.arrays, [&](auto parts) {
-    keys.emplace_back(encode(index, parts));
+    bytes += keys.emplace_back(encode(index, parts)).view().size();
+    if (bytes > kMostKeyBytesPerDocument)
+      fail(ErrorCode::CannotBuildIndexKeys, "the document's keys in index {} would pass 256 MiB", index.name);
     for (size_t i = 0; i < std::min(parts.size(), kTypedFields); ++i)
       traits.types |= typeBit(partOf(parts[i])) << (i * 4);
   });

@@ -6,6 +6,7 @@
 #endif
 #include <s2/s2cap.h>
 #include <s2/s2cell.h>
+#include <s2/s2edge_crosser.h>
 #include <s2/s2error.h>
 #include <s2/s2latlng.h>
 #include <s2/s2loop.h>
@@ -17,6 +18,7 @@
 #include <numbers>
 
 #include "core/error.hpp"
+#include "core/operation.hpp"
 
 namespace mayfly {
 namespace {
@@ -101,12 +103,26 @@ bool covers(const S2Polygon& polygon, const S2Polyline& line) {
   return inside.size() == 1 && inside.front()->NearlyCovers(line, S1Angle::Radians(kTolerance));
 }
 
+// Edge by edge against the whole other line, so that two long lines can be interrupted.
+bool meet(const S2Polyline& a, const S2Polyline& b, Operation& operation) {
+  if (!a.GetRectBound().Intersects(b.GetRectBound())) return false;
+  for (int edge = 1; edge < a.num_vertices(); ++edge) {
+    operation.tick(b.num_vertices());
+    S2EdgeCrosser crosser(&a.vertex(edge - 1), &a.vertex(edge), &b.vertex(0));
+    for (int at = 1; at < b.num_vertices(); ++at) {
+      if (crosser.CrossingSign(&b.vertex(at)) >= 0) return true;
+    }
+  }
+  return false;
+}
+
 bool crosses(const S2Polygon& polygon, const S2Polyline& line) { return !polygon.IntersectWithPolyline(line).empty(); }
 
 }  // namespace
 
 struct SphereShape::Parts {
-  bool touchesPoint(const S2Point& point) const {
+  bool touchesPoint(const S2Point& point, Operation& operation) const {
+    operation.tick(vertices);
     const S2Cell cell(point);
     return anyOf(points, [&](const S2Point& own) { return S2CellId(own) == cell.id(); }) ||
            anyOf(lines, [&](const auto& line) { return line->MayIntersect(cell); }) ||
@@ -114,8 +130,9 @@ struct SphereShape::Parts {
   }
 
   // Whether one of its lines or polygons meets one of the other's polygons.
-  bool meetsPolygonOf(const Parts& other) const {
+  bool meetsPolygonOf(const Parts& other, Operation& operation) const {
     return anyOf(other.polygons, [&](const auto& theirs) {
+      operation.tick(vertices);
       return anyOf(lines, [&](const auto& line) { return crosses(*theirs, *line); }) ||
              anyOf(polygons, [&](const auto& polygon) { return theirs->Intersects(*polygon); });
     });
@@ -157,6 +174,8 @@ struct SphereShape::Parts {
   std::vector<std::unique_ptr<S2Polyline>> lines;
   std::vector<std::unique_ptr<S2Polygon>> polygons;
   std::optional<S2Cap> disc;
+  // What comparing it with one part of another shape may cost.
+  int64_t vertices = 0;
 };
 
 SphereShape::SphereShape(const Geometry& geometry) {
@@ -168,6 +187,9 @@ SphereShape::SphereShape(const Geometry& geometry) {
     requireValid(*parts->lines.back(), "LineString");
   }
   for (const auto& rings : geometry.polygons) parts->polygons.push_back(makePolygon(rings, geometry.windsStrictly));
+  parts->vertices = std::ssize(parts->points);
+  for (const auto& line : parts->lines) parts->vertices += line->num_vertices();
+  for (const auto& polygon : parts->polygons) parts->vertices += polygon->num_vertices();
   parts_ = std::move(parts);
 }
 
@@ -186,14 +208,17 @@ std::optional<SphereShape> SphereShape::ofStored(const Geometry& geometry) {
   }
 }
 
-bool SphereShape::contains(const SphereShape& other) const {
+bool SphereShape::contains(const SphereShape& other, Operation& operation) const {
   const Parts& inner = *other.parts_;
   if (const auto& disc = parts_->disc) {
     const double gap = std::numbers::pi - disc->GetRadius().radians();
     return allOf(inner.points, [&](const S2Point& point) { return disc->Contains(point); }) &&
            inner.radiansToLinesAndPolygons(-disc->center()) >= gap;
   }
-  const auto inSomePolygon = [&](const auto& test) { return anyOf(parts_->polygons, test); };
+  const auto inSomePolygon = [&](const auto& test) {
+    operation.tick(parts_->vertices);
+    return anyOf(parts_->polygons, test);
+  };
   return allOf(inner.points,
                [&](const S2Point& point) {
                  return inSomePolygon([&](const auto& own) { return touches(*own, point); });
@@ -205,15 +230,16 @@ bool SphereShape::contains(const SphereShape& other) const {
          });
 }
 
-bool SphereShape::intersects(const SphereShape& other) const {
+bool SphereShape::intersects(const SphereShape& other, Operation& operation) const {
   const Parts& a = *parts_;
   const Parts& b = *other.parts_;
   const auto meetsLineOfB = [&](const auto& line) {
-    return anyOf(b.lines, [&](const auto& theirs) { return line->Intersects(*theirs); });
+    operation.tick(b.vertices);
+    return anyOf(b.lines, [&](const auto& theirs) { return meet(*line, *theirs, operation); });
   };
-  return anyOf(b.points, [&](const S2Point& point) { return a.touchesPoint(point); }) ||
-         anyOf(a.points, [&](const S2Point& point) { return b.touchesPoint(point); }) || anyOf(a.lines, meetsLineOfB) ||
-         a.meetsPolygonOf(b) || b.meetsPolygonOf(a);
+  return anyOf(b.points, [&](const S2Point& point) { return a.touchesPoint(point, operation); }) ||
+         anyOf(a.points, [&](const S2Point& point) { return b.touchesPoint(point, operation); }) || anyOf(a.lines, meetsLineOfB) ||
+         a.meetsPolygonOf(b, operation) || b.meetsPolygonOf(a, operation);
 }
 
 double SphereShape::radiansFrom(Point point) const {

@@ -9,6 +9,8 @@
 
 namespace mayfly {
 
+class Operation;
+
 inline constexpr double kEarthRadiusMeters = 6'378'100;
 
 class SphereShape {
@@ -21,8 +23,8 @@ class SphereShape {
   static std::optional<SphereShape> ofStored(const Geometry& geometry);
 
   // A point on an edge is inside.
-  bool contains(const SphereShape& other) const;
-  bool intersects(const SphereShape& other) const;
+  bool contains(const SphereShape& other, Operation& operation) const;
+  bool intersects(const SphereShape& other, Operation& operation) const;
   // To its nearest point.
   double radiansFrom(Point point) const;
 

@@ -215,7 +215,10 @@ bool areAllPoints(const Intervals& intervals) {
 }
 
 bool containsNull(const Intervals& intervals) {
-  return !intersect(intervals, {Interval::point(Value::null())}, nullptr).empty();
+  const Interval null = Interval::point(Value::null());
+  return std::any_of(intervals.begin(), intervals.end(), [&](const Interval& interval) {
+    return compareLows(interval, null, nullptr) <= 0 && compareHighs(interval, null, nullptr) >= 0;
+  });
 }
 
 Intervals intersect(const Intervals& a, const Intervals& b, const Collator* collator) {

@@ -7,7 +7,7 @@ from typing import Any
 def simpler(value: Any, keep: frozenset[str] = frozenset()) -> Iterator[Any]:
     """Values one step simpler, the largest steps first. Fields named in `keep` stay as they are."""
     if isinstance(value, list):
-        if len(value) > 3:
+        if len(value) > 3 and not any(_is_kept(item, keep) for item in value):
             yield from (value[: len(value) // 2], value[len(value) // 2 :])
         yield from (value[:at] + value[at + 1 :] for at in range(len(value)) if not _is_kept(value[at], keep))
         for at, item in enumerate(value):
