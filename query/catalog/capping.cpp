@@ -3,12 +3,13 @@
 #include "core/text.hpp"
 #include "query/catalog/catalog.hpp"
 #include "query/catalog/collection_options.hpp"
-#include "query/write/write_target.hpp"
+#include "query/views/views.hpp"
 
 namespace mayfly {
 namespace {
 
 const Collection& existing(const Snapshot& snapshot, const Namespace& ns) {
+  refuseView(snapshot, ns);
   const Collection* collection = snapshot.find(ns);
   if (collection == nullptr) fail(ErrorCode::NamespaceNotFound, "source collection {} does not exist", ns.text());
   return *collection;
@@ -21,7 +22,8 @@ class CappedCopy {
         operation_(operation),
         schema_(withChangedOptions(source, to, Document::of({{"capped", true}, {"size", bytes}}).view(), operation)) {
     workspace.changeCatalog(operation, [&](const Snapshot& snapshot) {
-      if (snapshot.find(to) != nullptr) fail(ErrorCode::NamespaceExists, "collection {} already exists", to.text());
+      if (snapshot.find(to) != nullptr || findView(snapshot, to))
+        fail(ErrorCode::NamespaceExists, "collection {} already exists", to.text());
       return std::vector{creationStep(snapshot, schema_)};
     });
   }

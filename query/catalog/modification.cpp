@@ -202,7 +202,7 @@ CollectionChanges::CollectionChanges(DocView command, FieldFilter tolerated) {
                  {"pipeline", pipeline},
                  {"dryRun", dryRun},
                  {"timeseries", timeseries},
-                 Argument::unsupported("collectionUUID")},
+                 {"collectionUUID", expectedUuid}},
                 tolerated);
   if (indexSpec) index.emplace(*indexSpec);
   expireAfterSeconds = readClusteredExpiry(expireAfterSeconds);
@@ -236,8 +236,10 @@ void Catalog::modify(const Namespace& ns, const CollectionChanges& changes, Buil
 
     const Ref<Schema> after = withChangedOptions(before, ns, optionChanges(before, changes).view(), operation_);
     after->uuid = before.uuid;
+    after->scans = before.scans;
+    if (!before.clustered) after->indexes.front() = before.indexes.front();
     after->indexes.insert(after->indexes.end(), before.indexes.begin() + 1, before.indexes.end());
-    if (index && index->position() > 0) after->indexes[index->position()] = index->apply(operation_);
+    if (index && ofIndex.view().count() > 1) after->indexes[index->position()] = index->apply(operation_);
     if (index && index->makesUnique()) refuseDuplicates(*collection, index->position(), operation_);
     if (changes.dryRun) return;
 

@@ -31,6 +31,7 @@ struct CollectionChanges {
   Value expireAfterSeconds;
   std::optional<std::string_view> viewOn;
   std::optional<ArrayView> pipeline;
+  std::optional<Uuid> expectedUuid;
   Flag dryRun;
 };
 

@@ -3,6 +3,7 @@
 #include "query/catalog/collection_options.hpp"
 #include "query/catalog/modification.hpp"
 #include "server/commands/call.hpp"
+#include "server/commands/targets.hpp"
 #include "storage/index_check.hpp"
 
 namespace mayfly {
@@ -14,7 +15,13 @@ void collMod(CommandCall& call) {
   const CollectionChanges changes(call.body, Envelope::hasField);
   if (call.database == "local" && call.body.first().value.isIdenticalTo("oplog.rs"))
     fail(ErrorCode::InvalidOptions, "collMod cannot change the oplog");
-  Catalog(call.workspace(), call.operation).modify(call.ns(), changes, call.reply);
+  const Namespace ns = call.ns();
+  const auto snapshot = call.workspace().snapshot();
+  checkCollectionUuid(*snapshot, ns, changes.expectedUuid);
+  if (!findView(*snapshot, ns)) return Catalog(call.workspace(), call.operation).modify(ns, changes, call.reply);
+  if (const std::string_view option = changes.optionForCollections(); !option.empty())
+    fail(ErrorCode::InvalidOptions, "option not supported on a view: {}", option);
+  modifyView(call.writeTarget(ns), changes.viewOn, changes.pipeline);
 }
 
 // As on mongod, these two commands pass over fields that they do not know.
@@ -107,6 +114,7 @@ void validate(CommandCall& call) {
   checkValidateOptions(call);
   const auto snapshot = call.readSnapshot();
   const Collection* collection = snapshot->find(ns);
+  refuseView(*snapshot, ns);
   if (collection == nullptr)
     fail(ErrorCode::NamespaceNotFound, "Collection '{}' does not exist to validate.", ns.text());
   const bool readsData = !call.body["metadata"].isTruthy();
@@ -133,7 +141,9 @@ void compact(CommandCall& call) {
   call.read({{"force", force}, {"dryRun", dryRun}, Argument("freeSpaceTargetMB", target).atLeast(1)});
   if (!force && !call.node.topology.isStandalone())
     fail(ErrorCode::IllegalOperation, "will not run compact in a replica set; use force: true to force");
-  if (call.readSnapshot()->find(ns) == nullptr) fail(ErrorCode::NamespaceNotFound, "collection does not exist");
+  const auto snapshot = call.readSnapshot();
+  refuseView(*snapshot, ns);
+  if (snapshot->find(ns) == nullptr) fail(ErrorCode::NamespaceNotFound, "collection does not exist");
   call.reply.add(dryRun ? "estimatedBytesFreed" : "bytesFreed", 0);
 }
 

@@ -1,7 +1,9 @@
-// $geoNear: a filter with $near for the planner, and then a $set of the distance that its search gives.
+// $geoNear: a filter with $near for the planner, and then a stage that adds the distance that its search gives.
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "query/expression/expression.hpp"
 #include "query/expression/names.hpp"
+#include "query/pipeline/row_paths.hpp"
 #include "query/pipeline/stages/families.hpp"
 #include "query/plan/plan.hpp"
 
@@ -108,6 +110,35 @@ class NearSearch final : public Stage {
   PredicatePtr filter_;
 };
 
+class DistanceFields final : public Stage {
+ public:
+  DistanceFields(std::string_view distancePath, std::string_view locationPath, double multiplier, QueryContext& context)
+      : Stage({}, context), distancePath_(distancePath), locationPath_(locationPath), multiplier_(multiplier) {}
+
+  bool next(Row& row) override {
+    if (!input().next(row)) return false;
+    if (std::max(countPathParts(distancePath_), countPathParts(locationPath_)) >= kMaxNesting)
+      fail(ErrorCode{5984700}, "a path of $geoNear has too many parts");
+    withDistance_.clear();
+    writeWithField(withDistance_, row.document, distancePath_, row.metadata->geoNearDistance.value_or(0) * multiplier_);
+    row.document = withDistance_.finish();
+    if (locationPath_.empty()) return true;
+    withLocation_.clear();
+    writeWithField(withLocation_, row.document, locationPath_, row.metadata->geoNearPoint);
+    row.document = withLocation_.finish();
+    return true;
+  }
+
+  std::optional<int64_t> limitOutput(std::optional<int64_t> wanted) override { return wanted; }
+
+ private:
+  std::string_view distancePath_;
+  std::string_view locationPath_;
+  double multiplier_;
+  Builder withDistance_;
+  Builder withLocation_;
+};
+
 void parseGeoNear(const Field& spec, QueryContext& context, Stages& out) {
   if (!spec.value.isContainer()) fail(ErrorCode{10065}, "$geoNear takes an object, not {}", describe(spec.value));
   const DocView options = spec.value.asDocument();
@@ -118,19 +149,8 @@ void parseGeoNear(const Field& spec, QueryContext& context, Stages& out) {
   auto search = std::make_unique<NearSearch>(spec, context);
   if (!out.empty()) fail(ErrorCode{40603}, "$geoNear is only valid as the first stage in a pipeline");
   out.push_back(std::move(search));
-
-  Builder fields;
-  fields.addObject(distancePath, [&] {
-    fields.addArray("$multiply", [&] {
-      fields.pushObject({{"$meta", "geoNearDistance"}});
-      fields.push(multiplier.isMissing() ? Value(1) : multiplier);
-    });
-  });
-  appendStage("$set", fields.finish(), context, out);
-  if (locationPath.empty()) return;
-  fields.clear();
-  fields.addObject(locationPath, {{"$meta", "geoNearPoint"}});
-  appendStage("$set", fields.finish(), context, out);
+  out.push_back(std::make_unique<DistanceFields>(distancePath, locationPath,
+                                                 multiplier.isMissing() ? 1 : multiplier.asDouble(), context));
 }
 
 constexpr StageDefinition kRows[] = {{"$geoNear", Placement::First, parseGeoNear}};
