@@ -21,6 +21,8 @@ void collMod(CommandCall& call) {
   if (!findView(*snapshot, ns)) return Catalog(call.workspace(), call.operation).modify(ns, changes, call.reply);
   if (const std::string_view option = changes.optionForCollections(); !option.empty())
     fail(ErrorCode::InvalidOptions, "option not supported on a view: {}", option);
+  if (changes.viewOn && changes.viewOn->find('$') != std::string_view::npos)
+    fail(ErrorCode::InvalidNamespace, "invalid name for 'viewOn': {}", *changes.viewOn);
   modifyView(call.writeTarget(ns), changes.viewOn, changes.pipeline);
 }
 

@@ -4,6 +4,7 @@ import argparse
 import collections
 import contextlib
 import re
+import signal
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -114,6 +115,8 @@ def main() -> int:
     parser.add_argument("--differences", type=int, default=20, help="stop after the round that brings this many")
     options = parser.parse_args()
 
+    # Ending by an exception stops the two servers.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     rules = read_rules()
     with contextlib.ExitStack() as stack:
         mongod = Subject(lambda directory: start_mongod(options.mongod, directory, ["--standalone"]), stack)
