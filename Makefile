@@ -1,6 +1,7 @@
 # The entry points. Each installs what it needs; CONTRIBUTING.md lists the settings.
 PRESET ?= release
 MONGOD ?= mongod
+MORPHIUM_JARS ?= build/morphium
 SEEDS ?= 100000
 FIRST_SEED ?= 1
 
@@ -9,7 +10,7 @@ VENV := build/venv
 THREE_MEMBERS = PYTHONPATH=tests $(VENV)/bin/python tests/bench/three_members.py --mayfly $(BUILD)/mayfly
 CXX_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp'))
 
-.PHONY: build run test simulate differential bench endure lint format clean configure-tests test-tools lint-tools
+.PHONY: build run test test-clients simulate differential bench endure lint format clean configure-tests test-tools lint-tools
 .NOTPARALLEL:
 
 build:
@@ -24,6 +25,9 @@ test: configure-tests test-tools
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure
 	$(VENV)/bin/pytest --mayfly=$(BUILD)/mayfly $(ARGS)
+
+test-clients: build $(VENV)/installed $(MORPHIUM_JARS)
+	MORPHIUM_JARS=$(MORPHIUM_JARS) $(VENV)/bin/pytest --mayfly=$(BUILD)/mayfly -s tests/clients $(ARGS)
 
 simulate: configure-tests
 	cmake --build $(BUILD) --target mayfly_simulator
@@ -71,6 +75,11 @@ $(VENV)/installed: tests/requirements.txt
 	python3 -m venv --clear $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
+
+build/morphium: tests/clients/pom.xml
+	@scripts/install-packages maven
+	rm -rf $@
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$(abspath $@)
 
 node_modules/.package-lock.json: package-lock.json
 	@scripts/install-packages node

@@ -1,8 +1,10 @@
 #include "server/conversation.hpp"
 
+#include "server/commands/admission.hpp"
 #include "server/commands/gate.hpp"
 #include "server/commands/replies.hpp"
 #include "server/node.hpp"
+#include "server/wire/preview.hpp"
 
 namespace mayfly {
 namespace {
@@ -45,6 +47,17 @@ Conversation::Next Conversation::answer(std::string_view frame) {
     return runCommand(node_, client_, operation, {request.body, request.sequences, framing_, request.legacyDatabase},
                       body_);
   });
+}
+
+bool Conversation::shedsFrame(std::string_view start, size_t bufferBytes) {
+  const auto preview = previewFrame(start);
+  if (!preview || admitBuffer(node_, preview->command, bufferBytes)) return false;
+  framing_ = preview->framing;
+  node_.memory.countRefusal();
+  addCommandError(body_, {ErrorCode::ExceededMemoryLimit, "the server is short of memory for a request of this size"});
+  addOverloadLabels(body_);
+  finish({});
+  return true;
 }
 
 Conversation::Next Conversation::continueStream() {

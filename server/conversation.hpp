@@ -17,6 +17,9 @@ class Conversation {
   Conversation(Node& node, Endpoints endpoints, Runner& runner);
 
   Next answer(std::string_view frame);
+  // Whether there is no memory for a buffer of that size, to hold the frame that begins with `start`. Then reply()
+  // has the refusal, and the rest of the frame is to be dropped.
+  bool shedsFrame(std::string_view start, size_t bufferBytes);
   // The next reply of an exhaust stream.
   Next continueStream();
   // Its head is empty if the request wants no reply.

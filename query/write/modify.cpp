@@ -78,11 +78,14 @@ class Modifier {
       origins.clear();
       int64_t unchanged = 0;
       std::optional<Error> failure;
+      size_t at = 0;
       try {
-        for (size_t at = 0; at < rest.size(); ++at) {
+        // Small documents may grow, so the new versions are bounded too.
+        for (size_t bytes = 0; at < rest.size() && bytes < 2 * kMostBytesPerCommit; ++at) {
           const size_t prepared = writes.size();
           if (!prepare(*collection, rest[at], writes)) continue;
           if (writes.size() == prepared) ++unchanged;
+          if (writes.size() > prepared) bytes += writes.back().after.size();
           if (writes.size() > prepared && request_.multi) origins.emplace_back(at, unchanged);
         }
       } catch (const Error& error) {
@@ -97,8 +100,9 @@ class Modifier {
       result_.modified += static_cast<int64_t>(applied);
       result_.matched += static_cast<int64_t>(applied) + unchanged;
       if (isComplete && failure) throw Error(*failure);
+      if (isComplete) rest = rest.subspan(at);
       // A single write searches again, since its sort may now choose another document.
-      if (isComplete || !request_.multi) return;
+      if (rest.empty() || !request_.multi) return;
     }
   }
 

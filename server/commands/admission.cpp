@@ -154,6 +154,7 @@ bool repeatsCommittedWrite(const CommandCall& call) {
 }
 
 bool tryToAdmit(CommandCall& call, const Demand& demand) {
+  if (demand.urgency() == Urgency::Ordinary && call.node.replica.isAnySecondaryUnderPressure()) return false;
   return call.node.memory.tryToSpend(demand.bytes(), demand.urgency());
 }
 
@@ -167,10 +168,19 @@ MemoryBudget::Reservation admitToMemory(CommandCall& call) {
   if (!tryToAdmit(call, demand) && !tryToAdmit(call, Demand(call, true)) && !repeatsCommittedWrite(call)) {
     call.isShed = true;
     memory.countRefusal();
-    memory.refuse();
+    if (!call.node.replica.isAnySecondaryUnderPressure()) memory.refuse();
+    fail(ErrorCode::ExceededMemoryLimit, "a secondary is short of memory, so writes that add data are refused");
   }
   if (demand.bytes() < kWorthReservingBytes) return {};
   return {memory, demand.bytes()};
+}
+
+bool admitBuffer(Node& node, std::string_view command, size_t bytes) {
+  // Whatever is exempt fits into this, with its command around it.
+  if (bytes <= 2 * kLargestAnswerBytes) return true;
+  if (command == "insert") return node.memory.tryToSpend(bytes, Urgency::Ordinary);
+  const bool mayAddData = command.empty() || command == "update" || command == "bulkWrite";
+  return node.memory.tryToSpend(bytes, mayAddData ? Urgency::UnderWay : Urgency::Draining);
 }
 
 void addOverloadLabels(Builder& reply) {

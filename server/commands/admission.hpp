@@ -14,6 +14,8 @@ struct Node;
 
 // Throws ExceededMemoryLimit, before the command has any effect.
 MemoryBudget::Reservation admitToMemory(CommandCall& call);
+// Whether a request that is still arriving may have a buffer of that size. `command` is empty if it is not known.
+bool admitBuffer(Node& node, std::string_view command, size_t bytes);
 // The labels that make a driver wait and try again.
 void addOverloadLabels(Builder& reply);
 // The `memoryBudget` of `serverStatus`.

@@ -9,8 +9,8 @@ namespace {
 
 constexpr LogIndex kEntriesPerRead = 256;
 // For a consumer that is reconnecting, and so has no stream to show its position.
-constexpr int64_t kAlwaysKeptMillis = 2000;
-constexpr int64_t kKeptForStreamsMillis = 10'000;
+constexpr int64_t kRecentMillis = 2000;
+constexpr int64_t kKeptForStreamsMillis = 5000;
 
 int64_t bytesHeldAlone(const LogEntry& entry, const Snapshot& data) {
   size_t shared = 0;
@@ -21,9 +21,11 @@ int64_t bytesHeldAlone(const LogEntry& entry, const Snapshot& data) {
   return static_cast<int64_t>(entry.bytes - std::min(shared, entry.bytes));
 }
 
-// The oldest entry that the floor in bytes keeps.
+// The oldest entry of the newest ones that hold `keptBytes`; 0 if all of them hold less.
 LogIndex floorOfBytes(const CommitLog& log, const Snapshot& data, int64_t keptBytes) {
-  const LogIndex oldest = log.window().oldest.index;
+  const CommitLog::Window window = log.window();
+  if (static_cast<int64_t>(window.bytes) <= keptBytes) return 0;
+  const LogIndex oldest = window.oldest.index;
   LogIndex floor = data.position.index + 1;
   while (floor > oldest) {
     const auto entries = log.read(floor - std::min(floor - oldest, kEntriesPerRead), floor - 1);
@@ -36,26 +38,28 @@ LogIndex floorOfBytes(const CommitLog& log, const Snapshot& data, int64_t keptBy
   return 0;
 }
 
-bool isSpared(const LogEntry& entry, const HistoryRelief& relief, Date now) {
-  const int64_t age = now.millis - entry.wallTime.millis;
-  if (relief.isUrgent || age >= kKeptForStreamsMillis) return false;
-  return age < kAlwaysKeptMillis || std::ranges::binary_search(relief.unread, entry.position.index);
-}
-
 }  // namespace
 
 LogIndex lastEntryToForget(const Engine& engine, const HistoryRelief& relief) {
   const CommitLog& log = engine.log();
   const auto data = engine.committed();
   const Date now = wallClockNow();
-  LogIndex next = log.window().oldest.index;
-  if (const auto oldest = log.read(next, next); !oldest || oldest->empty() || isSpared(*oldest->front(), relief, now))
-    return 0;
+  std::optional<LogIndex> recentFloor;
+  const auto isSpared = [&](const LogEntry& entry) {
+    const int64_t age = now.millis - entry.wallTime.millis;
+    if (relief.isUrgent || age >= kKeptForStreamsMillis) return false;
+    if (std::ranges::binary_search(relief.unread, entry.position.index)) return true;
+    if (age >= kRecentMillis) return false;
+    if (!recentFloor) recentFloor = relief.mostRecentBytes ? floorOfBytes(log, *data, *relief.mostRecentBytes) : 0;
+    return entry.position.index >= *recentFloor;
+  };
+
   const LogIndex floor = floorOfBytes(log, *data, relief.keptBytes);
   LogIndex last = 0;
-  for (int64_t freed = 0; next < floor; next += kEntriesPerRead) {
+  int64_t freed = 0;
+  for (LogIndex next = log.window().oldest.index; next < floor; next += kEntriesPerRead) {
     for (const auto& entry : log.read(next, std::min(next + kEntriesPerRead, floor) - 1).value_or(LogEntries())) {
-      if (freed >= relief.wantedBytes || isSpared(*entry, relief, now)) return last;
+      if (freed >= relief.wantedBytes || isSpared(*entry)) return last;
       freed += bytesHeldAlone(*entry, *data);
       last = entry->position.index;
     }

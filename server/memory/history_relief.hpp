@@ -4,6 +4,7 @@
 // versions that it replaced. History that would free nothing is kept, however long it is.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "storage/log_entry.hpp"
@@ -16,7 +17,9 @@ struct HistoryRelief {
   int64_t wantedBytes = 0;
   // The floor: the newest entries that hold this much memory stay in any case.
   int64_t keptBytes = 0;
-  // Whether the last moments may go too, and with them the consumers that are only a little behind.
+  // The most that the last moments may hold while no open stream needs them; nothing for no bound.
+  std::optional<int64_t> mostRecentBytes;
+  // Whether they may go altogether, and with them the consumers that are only a little behind.
   bool isUrgent = false;
   // The oldest unread entry of each stream that is behind, in order.
   std::vector<LogIndex> unread;

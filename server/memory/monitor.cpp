@@ -15,9 +15,11 @@ constexpr int64_t kMegabyte = int64_t{1} << 20;
 constexpr int64_t kFloodBytesPerMilli = kMegabyte;
 constexpr int64_t kLeastMillis = 10;
 constexpr int64_t kMostMillis = 250;
+constexpr int64_t kRestPerWork = 5;
 constexpr int64_t kMillisBetweenAnnouncements = 1000;
 // As fractions of the limit.
 constexpr int64_t kHistoryFloorShare = 64;
+constexpr int64_t kRecentHistoryShare = 8;
 constexpr int64_t kReleasableShare = 64;
 
 }  // namespace
@@ -30,7 +32,19 @@ MemoryMonitor::~MemoryMonitor() {
 
 void MemoryMonitor::run() {
   pthread_setname_np(pthread_self(), "memory");
-  while (!stopping_) runner_.park(Instant::now().plusMillis(look()));
+  while (!stopping_) {
+    const Instant started = Instant::now();
+    const int64_t millis = look();
+    // A long history takes a while to weigh, which must not come to fill a core.
+    const int64_t rest = std::min(Instant::now().millisSince(started) * kRestPerWork, kMostMillis);
+    runner_.park(Instant::now().plusMillis(std::max(millis, rest)));
+  }
+}
+
+// Refusals keep usage just below the mark.
+bool MemoryMonitor::isFull() const {
+  const MemoryBudget::Marks marks = node_.memory.marks();
+  return node_.memory.used() > marks.reject - marks.limit / 100;
 }
 
 int64_t MemoryMonitor::look() {
@@ -39,6 +53,7 @@ int64_t MemoryMonitor::look() {
   const MemoryReading reading = memory.measure();
   if (memory.used() > marks.warn) shrinkHistory();
   if (reading.resident > marks.warn && reading.releasable > marks.limit / kReleasableShare) releaseFreePages();
+  node_.replica.reportMemoryPressure(memory.used() > marks.reject);
   announce();
   return std::clamp((marks.warn - reading.resident) / kFloodBytesPerMilli, kLeastMillis, kMostMillis);
 }
@@ -46,10 +61,13 @@ int64_t MemoryMonitor::look() {
 void MemoryMonitor::shrinkHistory() {
   MemoryBudget& memory = node_.memory;
   const MemoryBudget::Marks marks = memory.marks();
-  const LogIndex last = lastEntryToForget(node_.engine, {.wantedBytes = memory.used() - marks.warn,
-                                                         .keptBytes = marks.limit / kHistoryFloorShare,
-                                                         .isUrgent = memory.used() > memory.ceiling(Urgency::UnderWay),
-                                                         .unread = node_.broker.consumers().oldestUnreadEntries()});
+  const HistoryRelief relief{
+      .wantedBytes = memory.used() - marks.warn,
+      .keptBytes = marks.limit / kHistoryFloorShare,
+      .mostRecentBytes = isFull() ? std::optional(marks.limit / kRecentHistoryShare) : std::nullopt,
+      .isUrgent = memory.used() > memory.ceiling(Urgency::UnderWay),
+      .unread = node_.broker.consumers().oldestUnreadEntries()};
+  const LogIndex last = lastEntryToForget(node_.engine, relief);
   if (last == 0) return;
   node_.engine.forgetHistoryThrough(last);
   memory.measure();
@@ -58,10 +76,8 @@ void MemoryMonitor::shrinkHistory() {
 void MemoryMonitor::announce() {
   const MemoryBudget::Marks marks = node_.memory.marks();
   const int64_t used = node_.memory.used();
-  // Refusals keep usage just below the mark.
-  const bool isFull = used > marks.reject - marks.limit / 100;
   const Level belowFull = used > marks.warn ? Level::Warning : Level::Normal;
-  const Level level = isFull ? Level::Full : belowFull;
+  const Level level = isFull() ? Level::Full : belowFull;
   if (level == announced_ || Instant::now() < nextAnnouncement_) return;
   announced_ = level;
   nextAnnouncement_ = Instant::now().plusMillis(kMillisBetweenAnnouncements);

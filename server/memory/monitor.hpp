@@ -1,5 +1,5 @@
 // MemoryMonitor: a thread that reads the memory gauge, the more often the less room is left. Past the warning mark it
-// shrinks the history and hands free pages back. It logs when a mark is crossed.
+// shrinks the history and hands free pages back. It logs when a mark is crossed, and tells the primary when this member is full.
 #pragma once
 
 #include <thread>
@@ -23,6 +23,7 @@ class MemoryMonitor {
   void run();
   // Returns how many milliseconds may pass before the next look.
   int64_t look();
+  bool isFull() const;
   void shrinkHistory();
   void announce();
 

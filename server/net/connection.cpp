@@ -51,13 +51,30 @@ void Connection::readMore(size_t frameBytes) {
     end_ -= std::exchange(begin_, 0);
   }
   // It grows with the bytes that arrive, not with the length that a frame announces.
-  if (end_ == buffer_.size()) buffer_.resize(std::min(frameBytes, buffer_.size() * 4));
+  if (end_ == buffer_.size()) {
+    const size_t larger = std::min(frameBytes, buffer_.size() * 4);
+    if (conversation_.shedsFrame({buffer_.data(), end_}, larger)) {
+      buffer_ = std::vector<char>(kLargestIdleBuffer);
+      return dropFrame(frameBytes - std::exchange(end_, 0));
+    }
+    buffer_.reserve(larger);
+    buffer_.resize(larger);
+  }
   if (end_ == 0 && buffer_.size() > kLargestIdleBuffer) buffer_ = std::vector<char>(kFirstBufferBytes);
   socket_.async_read_some(asio::buffer(buffer_.data() + end_, buffer_.size() - end_),
                           [self = shared_from_this()](error_code error, size_t bytes) {
                             if (error) return self->close();
                             self->end_ += bytes;
                             self->awaitRequest();
+                          });
+}
+
+void Connection::dropFrame(size_t bytesLeft) {
+  next_ = Conversation::Next::AwaitRequest;
+  if (bytesLeft == 0) return sendReply();
+  socket_.async_read_some(asio::buffer(buffer_, bytesLeft),
+                          [self = shared_from_this(), bytesLeft](error_code error, size_t bytes) {
+                            error ? self->close() : self->dropFrame(bytesLeft - bytes);
                           });
 }
 

@@ -36,6 +36,7 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
 
   void awaitRequest();
   void readMore(size_t frameBytes);
+  void dropFrame(size_t bytesLeft);
   void beginJob(size_t frameBytes);
   void runOnHome();
   void runOnWorker();

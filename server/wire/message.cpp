@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/validate.hpp"
+#include "server/wire/preview.hpp"
 
 namespace mayfly {
 namespace {
@@ -79,6 +80,19 @@ std::optional<size_t> frameLength(const char* start) {
   const auto length = load<uint32_t>(start);
   if (length < kHeaderBytes || length > kMaxMessageBytes) return std::nullopt;
   return length;
+}
+
+std::optional<Preview> previewFrame(std::string_view start) {
+  // The flags, the section's kind, the body's length and its first field's type come before that field's name.
+  constexpr size_t kKindOffset = kHeaderBytes + 4;
+  constexpr size_t kNameOffset = kKindOffset + 6;
+  if (start.size() < kNameOffset || !hasOpCode(start, OpCode::Message)) return std::nullopt;
+  const auto flags = load<uint32_t>(start.data() + kHeaderBytes);
+  const std::string_view name = start[kKindOffset] == 0 ? start.substr(kNameOffset) : "";
+  return Preview{{.requestId = load<int32_t>(start.data() + 4),
+                  .hasChecksum = (flags & kChecksumPresent) != 0,
+                  .expectsReply = (flags & kMoreToCome) == 0},
+                 name.substr(0, name.find('\0'))};
 }
 
 Request::Request(std::string_view frame, Operation& operation) {

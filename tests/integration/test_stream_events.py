@@ -141,3 +141,14 @@ def test_a_large_event_is_split_and_can_be_resumed_from_any_fragment(db):
 def test_splitting_comes_last_and_takes_no_options(db, stages, code):
     with fails_with(code):
         db.c.watch(stages)
+
+
+def test_views_have_expanded_events(db):
+    with db.watch(show_expanded_events=True) as stream:
+        db.create_collection("v", viewOn="c", pipeline=[])
+        db.command("collMod", "v", viewOn="d", pipeline=[])
+        db.v.drop()
+        events = take(stream, 3)
+    assert types(events) == ["create", "modify", "drop"]
+    assert [event["ns"]["coll"] for event in events] == ["v"] * 3
+    assert (events[0]["nsType"], events[1]["operationDescription"]) == ("view", {"viewOn": "d", "pipeline": []})
