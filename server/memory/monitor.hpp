@@ -1,5 +1,6 @@
 // MemoryMonitor: a thread that reads the memory gauge, the more often the less room is left. Past the warning mark it
-// shrinks the history and hands free pages back. It logs when a mark is crossed, and tells the primary when this member is full.
+// shrinks the history and hands free pages back. It logs when a mark is crossed, and tells the primary when this member
+// is full.
 #pragma once
 
 #include <thread>

@@ -131,7 +131,7 @@ def test_an_open_transaction_counts(running):
         client.db.create_collection("c")
         leave_room(client, 16)
         session.start_transaction()
-        with fails_with(146):  # noqa: PT012
+        with fails_with(146):
             for _ in range(100):
                 client.db.c.insert_many([{"payload": PAYLOAD} for _ in range(10)], session=session)
         session.commit_transaction()

@@ -28,7 +28,8 @@ def flood(queue: Collection[Document], batch_sizes: list[int], most: int = 30_00
             try:
                 queue.insert_many({"_id": number, "processed_by": [], "payload": PAYLOAD} for number in batch)
             except OperationFailure as error:
-                assert (error.code, (error.details or {}).get("errorLabels")) == (146, OVERLOAD_LABELS), error.details
+                if error.code != 146 or not all(map(error.has_error_label, OVERLOAD_LABELS)):
+                    raise
                 return acknowledged
             acknowledged += batch
         raise AssertionError("the server never refused")
