@@ -176,7 +176,7 @@ void filemd5(CommandCall& call) {
 constexpr Command kCommands[] = {
     {"dataSize", dataSize, kReads},
     {"datasize", dataSize, kReads},
-    {"dbHash", dbHash, kReads | kSnapshotReads},
+    {"dbHash", dbHash, kSnapshotReads},
     {"dbhash", dbHash, kReads | kSnapshotReads},
     {"filemd5", filemd5, kReads},
 };
