@@ -38,6 +38,16 @@ class Clients:
         self._process.stdin.writelines(f"{kind} {value}\n" for value in values)
         self._process.stdin.flush()
 
+    def send_until_acknowledged(self, kind, value):
+        """Just after a failover, Morphium can wait 30 s for a connection to the dead primary, and then throw."""
+        outcomes = [self.reports[report] for report in ["sent", "answered", "failed"]]
+        for _ in range(3):
+            self.send(kind, value)
+            self.wait_for(f"{value} is sent", lambda: any(value in outcome for outcome in outcomes))
+            if self.reports["failed"].pop(value, None) is None:
+                return
+        raise AssertionError(f"{value} could not be sent")
+
     def wait_for(self, what, condition):
         """For as long as there is progress."""
         while not condition():
@@ -73,7 +83,7 @@ def exchange_each_kind(clients, prefix):
     for kind, receivers in [("broadcast", 3), ("directed", 1), ("exclusive", 1), ("request", 1)]:
         value = f"{prefix}-{kind}"
         names = handled[kind] = clients.reports["handled"][value]
-        clients.send(kind, value)
+        clients.send_until_acknowledged(kind, value)
         clients.wait_for(f"{value} is handled", lambda names=names, receivers=receivers: len(names) >= receivers)
     clients.wait_for("the answer arrives", lambda: clients.reports["answered"].get(f"{prefix}-request"))
     assert clients.reports["answered"][f"{prefix}-request"] == handled["request"]
