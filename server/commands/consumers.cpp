@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "changestream/registrations.hpp"
 #include "core/text.hpp"
@@ -30,7 +31,8 @@ class Selection {
       if (text && (text->empty() || text->size() > kMostTextBytes))
         fail(ErrorCode::BadValue, "appName, host and namespace have from 1 to {} bytes", kMostTextBytes);
     }
-    if (givenHost_ && (host_ = normalHost(*givenHost_)).empty())
+    if (givenHost_) host_ = normalHost(*givenHost_);
+    if (givenHost_ && host_.empty())
       fail(ErrorCode::BadValue, "host must be a client's IP address, without a port, not {}", describe(*givenHost_));
     if (ns_) ns_->find('.') == std::string_view::npos ? checkDatabaseName(*ns_) : void(Namespace::parse(*ns_));
   }
@@ -156,10 +158,10 @@ class Listing {
     for (LogIndex end = window.newest.index + 1; end > earliest->first;) {
       const LogIndex first = end - std::min(end - earliest->first, kEntriesPerRead);
       const LogEntries entries = log.read(first, end - 1).value_or(LogEntries());
-      for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-        bytes += (*entry)->bytes;
-        if (const auto wanted = unread_.find((*entry)->position.index); wanted != unread_.end())
-          wanted->second = {(*entry)->wallTime, bytes};
+      for (const auto& entry : std::views::reverse(entries)) {
+        bytes += entry->bytes;
+        if (const auto wanted = unread_.find(entry->position.index); wanted != unread_.end())
+          wanted->second = {entry->wallTime, bytes};
       }
       call_.operation.tick(static_cast<int64_t>(entries.size()));
       end = first;
