@@ -6,10 +6,9 @@
 #include "server/cluster/prompt.hpp"
 #include "server/server.hpp"
 
-// Read by jemalloc: hand freed pages back to the system even while the server is idle, and add no page of padding to
-// each large document.
+// Read by jemalloc: hand freed pages back to the system even while the server is idle.
 // NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" const char* const malloc_conf = "background_thread:true,cache_oblivious:false";
+extern "C" const char* const malloc_conf = "background_thread:true";
 
 namespace {
 

@@ -152,6 +152,9 @@ void Node::handle(const Message& message, const VoteRequest& request) {
       scheduleElection(options_.electionTimeout, 2 * options_.electionTimeout);
     }
   }
+  // Two candidates of one term have each voted for itself, so waiting the vote out would most likely be in vain.
+  const auto* own = std::get_if<Candidate>(&role_);
+  if (own && !own->request.preVote && !request.preVote && message.term == term_) hastenElection();
   // The candidate misses a leader too, and this log would do better.
   if (open && !upToDate && std::holds_alternative<Follower>(role_)) hastenElection();
   send(message.from, VoteReply{request.preVote, request.attempt, granted});

@@ -53,7 +53,10 @@ def test_pauses_registrations_and_counts_outlive_a_failover(replica_set):
         pause = client.admin.command("pauseConsumer", appName="worker", namespace="db.msg")["pause"]
         with db.msg.watch(ASKING) as stream:
             db.locks.insert_one({"_id": "lock"})
-            replica_set.primary().kill()
+            primary = replica_set.primary()
+            primary.kill()
+            # The driver would spend 30 s on closing the old cursor, if nobody answered at its address.
+            primary.start()
             replica_set.wait_until_healthy()
             db.locks.delete_one({"_id": "lock"})
             assert changed_ids(take(stream)) == ["lock"]

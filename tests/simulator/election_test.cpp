@@ -205,6 +205,17 @@ TEST_CASE("a founding is refused unless its roster is the voter's view") {
   CHECK(script.grants(1, Term{0}, request));
 }
 
+TEST_CASE("a split vote is tried again within two heartbeats") {
+  Script script;
+  script.follow(2, at(5, 3), 3);
+  REQUIRE(script.awaitCandidacy());
+  script.grant({1});
+  const Millis votedAt = script.now();
+  CHECK_FALSE(script.grants(1, script.node().term(), {.last = at(5, 3)}));
+  REQUIRE(script.awaitCandidacy());
+  CHECK(script.now() - votedAt <= 2 * kScriptOptions.heartbeat);
+}
+
 TEST_CASE("a founding with other members needs a better log, or force") {
   Script script;
   const MembershipRef pair = script.rosterOf(seedOf(2));

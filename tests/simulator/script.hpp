@@ -27,6 +27,7 @@ class Script {
 
   Node& node() { return node_; }
   const Output& output() { return node_.output(); }
+  Millis now() const { return now_; }
   Position last() const { return node_.log().last(); }
   bool leads() const { return std::holds_alternative<Leader>(node_.role()); }
   // The running incarnation.
