@@ -13,6 +13,7 @@
 #include <deque>
 #include <map>
 #include <thread>
+#include <tuple>
 
 #include "core/limits.hpp"
 #include "replication/format/bytes.hpp"
@@ -112,8 +113,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
 void tune(tcp::socket& socket) {
   error_code gone;
-  (void)socket.set_option(tcp::no_delay(true), gone);
-  (void)socket.non_blocking(true, gone);
+  std::ignore = socket.set_option(tcp::no_delay(true), gone);
+  std::ignore = socket.non_blocking(true, gone);
   setsockopt(socket.native_handle(), IPPROTO_TCP, TCP_USER_TIMEOUT, &kDeadLinkMillis, sizeof kDeadLinkMillis);
 }
 
@@ -247,7 +248,7 @@ class Transport::Loop {
   void close(Link& link, const std::shared_ptr<Wire>& wire) {
     if (link.wire != wire) return;
     error_code ignored;
-    (void)wire->socket.close(ignored);
+    std::ignore = wire->socket.close(ignored);
     link.wire.reset();
     dropQueue(link);
     listener_->onBroken(wire->peer, {});

@@ -265,7 +265,8 @@ Ref<const IndexDefinition> parseIndexSpec(DocView spec, const CollatorPtr& colle
     fail(ErrorCode::BadValue, "The index name '{}' is reserved", name);
   }
   if (const Value seconds = spec["expireAfterSeconds"]; !seconds.isMissing())
-    index->expireAfterSeconds = parseExpiry(seconds, index->kind == IndexKind::Text ? index->fields.size() - 1 : index->fields.size());
+    index->expireAfterSeconds =
+        parseExpiry(seconds, index->kind == IndexKind::Text ? index->fields.size() - 1 : index->fields.size());
   if (const Value partial = spec["partialFilterExpression"]; !partial.isMissing()) {
     if (index->sparse)
       fail(ErrorCode::CannotCreateIndex, R"(cannot mix "partialFilterExpression" and "sparse" options)");

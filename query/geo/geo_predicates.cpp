@@ -76,7 +76,8 @@ bool RegionTest::matchesValue(Value value, MatchState& state) const {
   state.query.operation->tickBytes((value.bytes().size() + operand().bytes().size()) * kShapeTicks);
   if (!spherical_) return flat_ && geometry->isPoint() && flat_->contains(geometry->points.front());
   const auto shape = SphereShape::ofStored(*geometry);
-  return shape && (isWithin_ ? spherical_->contains(*shape, *state.query.operation) : spherical_->intersects(*shape, *state.query.operation));
+  return shape && (isWithin_ ? spherical_->contains(*shape, *state.query.operation)
+                             : spherical_->intersects(*shape, *state.query.operation));
 }
 
 std::optional<CellRanges> RegionTest::cover(const std::optional<Grid>& grid) const {

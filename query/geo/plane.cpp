@@ -29,7 +29,8 @@ bool ringContains(const Points& ring, Point point) {
   for (const Point to : ring) {
     const Box edge{{std::min(from.x, to.x), std::min(from.y, to.y)}, {std::max(from.x, to.x), std::max(from.y, to.y)}};
     if (point == to || ((from.x == to.x || from.y == to.y) && edge.contains(point))) return true;
-    if (point.y > edge.low.y && point.y <= edge.high.y && point.x <= (point.y - from.y) * (to.x - from.x) / (to.y - from.y) + from.x)
+    if (point.y > edge.low.y && point.y <= edge.high.y &&
+        point.x <= (point.y - from.y) * (to.x - from.x) / (to.y - from.y) + from.x)
       inside = !inside;
     from = to;
   }

@@ -140,7 +140,9 @@ struct SphereShape::Parts {
 
   double radiansToLinesAndPolygons(const S2Point& point) const {
     S1Angle nearest = S1Angle::Infinity();
-    const auto consider = [&](const S2Point& a, const S2Point& b) { nearest = std::min(nearest, S1Angle(point, nearestOnEdge(point, a, b))); };
+    const auto consider = [&](const S2Point& a, const S2Point& b) {
+      nearest = std::min(nearest, S1Angle(point, nearestOnEdge(point, a, b)));
+    };
     for (const auto& line : lines) {
       for (int at = 1; at < line->num_vertices(); ++at) consider(line->vertex(at - 1), line->vertex(at));
     }
@@ -238,8 +240,8 @@ bool SphereShape::intersects(const SphereShape& other, Operation& operation) con
     return anyOf(b.lines, [&](const auto& theirs) { return meet(*line, *theirs, operation); });
   };
   return anyOf(b.points, [&](const S2Point& point) { return a.touchesPoint(point, operation); }) ||
-         anyOf(a.points, [&](const S2Point& point) { return b.touchesPoint(point, operation); }) || anyOf(a.lines, meetsLineOfB) ||
-         a.meetsPolygonOf(b, operation) || b.meetsPolygonOf(a, operation);
+         anyOf(a.points, [&](const S2Point& point) { return b.touchesPoint(point, operation); }) ||
+         anyOf(a.lines, meetsLineOfB) || a.meetsPolygonOf(b, operation) || b.meetsPolygonOf(a, operation);
 }
 
 double SphereShape::radiansFrom(Point point) const {

@@ -14,9 +14,15 @@ struct Relation {
   PredicateKind mirrored;
 };
 
-constexpr Relation kRelations[] = {{"$eq", Equal, Equal}, {"$lt", Less, Greater}, {"$lte", LessOrEqual, GreaterOrEqual}, {"$gt", Greater, Less}, {"$gte", GreaterOrEqual, LessOrEqual}};
+constexpr Relation kRelations[] = {{"$eq", Equal, Equal},
+                                   {"$lt", Less, Greater},
+                                   {"$lte", LessOrEqual, GreaterOrEqual},
+                                   {"$gt", Greater, Less},
+                                   {"$gte", GreaterOrEqual, LessOrEqual}};
 
-bool isField(Value value) { return value.isString() && value.asString().starts_with('$') && !value.asString().starts_with("$$"); }
+bool isField(Value value) {
+  return value.isString() && value.asString().starts_with('$') && !value.asString().starts_with("$$");
+}
 
 bool isSameForEveryRow(Value value) {
   if (!value.isString()) return !value.isContainer() || value.asDocument().has("$literal");
@@ -43,7 +49,8 @@ void ExpressionMatch::addComparisons(Value expression, QueryContext& context) {
     const Value field = operands.at(isMirrored ? 1 : 0);
     const Value other = operands.at(isMirrored ? 0 : 1);
     if (isField(field) && isSameForEveryRow(other))
-      comparisons_.push_back({field.asString().substr(1), isMirrored ? relation.mirrored : relation.kind, parseExpression(other, context)});
+      comparisons_.push_back({field.asString().substr(1), isMirrored ? relation.mirrored : relation.kind,
+                              parseExpression(other, context)});
   }
 }
 

@@ -35,8 +35,10 @@ void collect(const Predicate& predicate, const Condition& outer, Conjunction& in
   const Kind kind = predicate.kind();
   if (kind == Kind::And) {
     for (const auto& child : predicate.children()) collect(*child, outer, into);
-  } else if (const auto* expression = kind == Kind::Other ? dynamic_cast<const ExpressionMatch*>(&predicate) : nullptr) {
-    for (const auto& comparison : expression->comparisons()) into.conditions.push_back({std::string(comparison.path), &predicate, {}, &comparison});
+  } else if (const auto* expression =
+                 kind == Kind::Other ? dynamic_cast<const ExpressionMatch*>(&predicate) : nullptr) {
+    for (const auto& comparison : expression->comparisons())
+      into.conditions.push_back({std::string(comparison.path), &predicate, {}, &comparison});
   } else if (kind == Kind::Text) {
     into.text = &predicate;
   } else if (kind == Kind::ElemMatchObject || kind == Kind::ElemMatchValue) {

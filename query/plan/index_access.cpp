@@ -126,9 +126,11 @@ class Narrowing {
 
   std::optional<KeyBounds> boundsFor(const Condition& condition, uint64_t arrays) const {
     const Collator* collator = index_.collator.get();
-    if (condition.comparison != nullptr) return arrays == 0 ? boundsOf(*condition.comparison, collator, context_) : std::nullopt;
+    if (condition.comparison != nullptr)
+      return arrays == 0 ? boundsOf(*condition.comparison, collator, context_) : std::nullopt;
     // It narrows nothing, but lets an index serve that lacks the documents without the field.
-    if (condition.predicate->kind() == Kind::Exists && (index_.sparse || index_.kind == IndexKind::Wildcard)) return KeyBounds{{Interval::everything()}, false};
+    if (condition.predicate->kind() == Kind::Exists && (index_.sparse || index_.kind == IndexKind::Wildcard))
+      return KeyBounds{{Interval::everything()}, false};
     return boundsOf(*condition.predicate, collator, context_);
   }
 

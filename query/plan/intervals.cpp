@@ -86,7 +86,8 @@ std::string regexPrefix(Value regex) {
 }
 
 bool isComparable(Value operand, const Collator* keyCollator, const QueryContext& context) {
-  return (rankOf(operand) != Rank::String && !operand.isContainer()) || sameCollation(keyCollator, context.collator.get());
+  return (rankOf(operand) != Rank::String && !operand.isContainer()) ||
+         sameCollation(keyCollator, context.collator.get());
 }
 
 class BoundsBuilder {
@@ -130,8 +131,6 @@ class BoundsBuilder {
       default: return false;
     }
   }
-
-  
 
   bool addEqual(Value operand) {
     if (!isComparable(operand, collator_, context_)) return false;
@@ -266,7 +265,8 @@ std::optional<KeyBounds> boundsOf(const Predicate& predicate, const Collator* ke
   return BoundsBuilder(keyCollator, context).build(predicate);
 }
 
-std::optional<KeyBounds> boundsOf(const ExpressionMatch::Comparison& comparison, const Collator* keyCollator, QueryContext& context) {
+std::optional<KeyBounds> boundsOf(const ExpressionMatch::Comparison& comparison, const Collator* keyCollator,
+                                  QueryContext& context) {
   const Value operand = comparison.operand->evaluate({context, context.constants, {}});
   // A missing field has the key null, but here it is below null.
   if (rankOf(operand) <= Rank::Null || !isComparable(operand, keyCollator, context)) return std::nullopt;
@@ -275,7 +275,10 @@ std::optional<KeyBounds> boundsOf(const ExpressionMatch::Comparison& comparison,
   const bool hasHigh = kind != Kind::Greater && kind != Kind::GreaterOrEqual;
   const Value kept = context.constants.copy(operand);
   KeyBounds bounds{.exact = false};
-  addUnlessEmpty(bounds.intervals, {hasLow ? kept : Value::minKey(), hasHigh ? kept : Value::maxKey(), kind != Kind::Greater, kind != Kind::Less}, keyCollator);
+  addUnlessEmpty(
+      bounds.intervals,
+      {hasLow ? kept : Value::minKey(), hasHigh ? kept : Value::maxKey(), kind != Kind::Greater, kind != Kind::Less},
+      keyCollator);
   return bounds;
 }
 

@@ -49,6 +49,7 @@ struct KeyBounds {
 std::optional<KeyBounds> boundsOf(const Predicate& predicate, const Collator* keyCollator, QueryContext& context);
 
 // The same for a field that is never an array.
-std::optional<KeyBounds> boundsOf(const ExpressionMatch::Comparison& comparison, const Collator* keyCollator, QueryContext& context);
+std::optional<KeyBounds> boundsOf(const ExpressionMatch::Comparison& comparison, const Collator* keyCollator,
+                                  QueryContext& context);
 
 }  // namespace mayfly

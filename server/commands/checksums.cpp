@@ -174,10 +174,8 @@ void filemd5(CommandCall& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"dataSize", dataSize, kReads},
-    {"datasize", dataSize, kReads},
-    {"dbHash", dbHash, kSnapshotReads},
-    {"dbhash", dbHash, kReads | kSnapshotReads},
+    {"dataSize", dataSize, kReads},     {"datasize", dataSize, kReads},
+    {"dbHash", dbHash, kSnapshotReads}, {"dbhash", dbHash, kReads | kSnapshotReads},
     {"filemd5", filemd5, kReads},
 };
 

@@ -2,6 +2,7 @@
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/write.hpp>
+#include <tuple>
 
 namespace mayfly {
 namespace {
@@ -34,7 +35,7 @@ void Connection::shutDown() {
 
 void Connection::close() {
   error_code ignored;
-  (void)socket_.close(ignored);
+  std::ignore = socket_.close(ignored);
 }
 
 void Connection::awaitRequest() {
