@@ -31,7 +31,7 @@ uint32_t checksum(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-const std::string& created(const std::string& folder) {
+std::string created(const std::string& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) fail(ErrorCode::FileStreamFailed, "Cannot make the folder {}: {}", folder, error.message());

@@ -1,5 +1,7 @@
 #include "storage/past_snapshots.hpp"
 
+#include <ranges>
+
 #include "storage/engine.hpp"
 
 namespace mayfly {
@@ -27,10 +29,10 @@ Ref<const Snapshot> PastSnapshots::at(Operation& operation, Timestamp time) {
     const LogIndex first = last + 1 - std::min(kEntriesPerRead, last - target->index);
     const auto entries = engine_.log().read(first, last);
     if (!entries) failTooOld();
-    for (auto entry = entries->rbegin(); entry != entries->rend(); ++entry) {
-      for (auto change = (*entry)->changes.rbegin(); change != (*entry)->changes.rend(); ++change) {
-        operation.tickBytes(change->before.size() + change->after.size());
-        undo(*past, *change);
+    for (const auto& entry : std::views::reverse(*entries)) {
+      for (const Change& change : std::views::reverse(entry->changes)) {
+        operation.tickBytes(change.before.size() + change.after.size());
+        undo(*past, change);
       }
     }
     last = first - 1;

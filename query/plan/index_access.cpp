@@ -1,5 +1,6 @@
 #include "query/plan/index_access.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "core/compare.hpp"
@@ -246,9 +247,9 @@ void addWildcardAccesses(std::vector<IndexAccess>& into, const IndexAccess& whol
   }
   // For the ordinary fields alone.
   paths.insert("");
-  for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
+  for (const auto& path : std::views::reverse(paths)) {
     IndexAccess access = whole;
-    access.wildcardPath = context.constants.copyText(*path);
+    access.wildcardPath = context.constants.copyText(path);
     Narrowing(access, query, context).run();
     if (access.complete && access.selective) into.push_back(std::move(access));
   }

@@ -75,7 +75,7 @@ Position enter(Value element, std::optional<std::string_view> rest) {
 
 Position start(const Part& part, Row row) {
   if (part.source == Source::Path) return descend(row.document, part.path);
-  static const Metadata kNone;
+  static const Metadata kNone{};
   const Metadata& metadata = row.metadata != nullptr ? *row.metadata : kNone;
   if (part.source == Source::RandomValue) return {metadata.randomValue.value_or(0)};
   if (part.source == Source::Distance) return {metadata.geoNearDistance.value_or(0)};

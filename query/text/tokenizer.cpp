@@ -21,7 +21,7 @@ UChar32 takeCharacter(std::string_view& text) {
   const auto size = static_cast<int32_t>(text.size());
   int32_t length = 0;
   UChar32 character = 0;
-  U8_NEXT_OR_FFFD(bytes, length, size, character);
+  U8_NEXT_OR_FFFD(bytes, length, size, character);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's macro
   text.remove_prefix(static_cast<size_t>(length));
   return character;
 }

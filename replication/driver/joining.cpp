@@ -106,7 +106,7 @@ std::optional<std::string> Driver::greet(DocView greeting, Document& reply) {
                         {"newestFormat", own.newest}});
   if (!from) return std::nullopt;
 
-  const std::string peer = HostAndPort(*from).text();
+  std::string peer = HostAndPort(*from).text();
   const std::string called = HostAndPort(to).text();
   constexpr ErrorCode kRefused = ErrorCode::InvalidReplicaSetConfig;
   if (options.setName.empty()) fail(ErrorCode::NoReplicationEnabled, "{} is not running with --replSet", called);

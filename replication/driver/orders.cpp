@@ -9,7 +9,8 @@ Verdict Driver::stepToward(const SetConfig& wanted) {
   Verdict verdict = Verdict::Started;
   feed([&](raft::Node& node) {
     for (raft::Membership& step : roll_.stepsToward(node.membership(), wanted)) {
-      if ((verdict = node.changeMembers(std::move(step))) == Verdict::Started) break;
+      verdict = node.changeMembers(std::move(step));
+      if (verdict == Verdict::Started) break;
     }
   });
   return verdict;

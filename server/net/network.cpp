@@ -68,6 +68,7 @@ class Network::Threads {
   Threads(const Threads&) = delete;
   Threads& operator=(const Threads&) = delete;
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): a shutdown that cannot even be posted has to end the process
   ~Threads() {
     if (node_ == nullptr) return;
     // Each new connection is posted to its thread from the first one, so none can arrive behind these.
