@@ -18,6 +18,8 @@ set(MAYFLY_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 if(MAYFLY_SANITIZE)
   add_compile_options(-fsanitize=${MAYFLY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${MAYFLY_SANITIZE})
+  # Asio puts a fence around each handler, beside the locks that ThreadSanitizer does see.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
 
 find_program(CCACHE ccache)
