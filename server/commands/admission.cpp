@@ -7,6 +7,7 @@
 #include "changestream/registrations.hpp"
 #include "core/field_path.hpp"
 #include "server/commands/call.hpp"
+#include "server/memory/history_relief.hpp"
 
 namespace mayfly {
 namespace {
@@ -158,10 +159,26 @@ bool tryToAdmit(CommandCall& call, const Demand& demand) {
   return call.node.memory.tryToSpend(demand.bytes(), demand.urgency());
 }
 
+// Marks turn documents into history faster than the monitor looks, and would use up their own reserve.
+void shedHistoryIfUrgent(Node& node) {
+  MemoryBudget& memory = node.memory;
+  if (memory.used() <= memory.ceiling(Urgency::UnderWay)) return;
+  memory.measure();
+  if (memory.used() <= memory.ceiling(Urgency::UnderWay)) return;
+  const MemoryBudget::Marks marks = memory.marks();
+  const HistoryRelief relief{
+      .wantedBytes = memory.used() - marks.warn, .keptBytes = marks.limit / kHistoryFloorShare, .isUrgent = true};
+  if (const LogIndex last = lastEntryToForget(node.engine, relief); last != 0) {
+    node.engine.forgetHistoryThrough(last);
+    memory.measure();
+  }
+}
+
 }  // namespace
 
 MemoryBudget::Reservation admitToMemory(CommandCall& call) {
   if (!call.command->has(kWrites | kMayWrite)) return {};
+  shedHistoryIfUrgent(call.node);
   const Demand demand(call, false);
   if (demand.bytes() == 0) return {};
   MemoryBudget& memory = call.node.memory;

@@ -13,6 +13,9 @@ namespace mayfly {
 
 class Engine;
 
+// The history's floor, as a fraction of the memory limit.
+inline constexpr int64_t kHistoryFloorShare = 64;
+
 struct HistoryRelief {
   int64_t wantedBytes = 0;
   // The floor: the newest entries that hold this much memory stay in any case.

@@ -18,7 +18,6 @@ constexpr int64_t kMostMillis = 250;
 constexpr int64_t kRestPerWork = 5;
 constexpr int64_t kMillisBetweenAnnouncements = 1000;
 // As fractions of the limit.
-constexpr int64_t kHistoryFloorShare = 64;
 constexpr int64_t kRecentHistoryShare = 8;
 constexpr int64_t kReleasableShare = 64;
 
