@@ -188,7 +188,11 @@ Document runCommand(Node& node, Client& client, Operation& operation, const Invo
     // A client that wants no reply would otherwise go on writing to a node that takes no writes.
     if (!invocation.framing.expectsReply && failure->code() == ErrorCode::NotWritablePrimary) throw HangUp();
     reply.clear();
-    if (isStateChange(failure->code())) reply.add("topologyVersion", node.topology.versionDocument().view());
+    // The version does not rise on shutdown, so with it drivers would take that error for old news.
+    const bool isShutdown =
+        failure->code() == ErrorCode::ShutdownInProgress || failure->code() == ErrorCode::InterruptedAtShutdown;
+    if (isStateChange(failure->code()) && !isShutdown)
+      reply.add("topologyVersion", node.topology.versionDocument().view());
     addCommandError(reply, *failure);
     call.streamCommand = {};
   }
