@@ -57,13 +57,16 @@ std::shared_ptr<const SetView> Replica::view() const {
 
 void Replica::publish(SetView view) {
   state_ = view.state;
-  primaryTerm_ = view.term;
+  const int64_t term = view.term;
+  if (term != 0) primaryTerm_ = term;
   auto shared = std::make_shared<const SetView>(std::move(view));
   {
     const std::lock_guard lock(viewMutex_);
     view_.swap(shared);
   }
   hooks_.onViewChanged();
+  // Only now: a driver passes over a refusal that bears a topology version it knows, and would retry here.
+  primaryTerm_ = term;
 }
 
 void Replica::withDriver(Operation& operation, const std::function<void(Driver&)>& work) {

@@ -96,8 +96,8 @@ void Driver::carryOut() {
 }
 
 void Driver::endReign() {
+  publishView();
   keeper_.setGate(WriteGate::Closed);
-  replica_.primaryTerm_ = 0;
   replica_.acknowledgements_.endReign();
   electedAt_.reset();
   hooks_.onSteppedDown();

@@ -5,7 +5,7 @@
 // - Every input goes through feed(), so the engine's log and the core's agree between any two.
 // - Received entries are decoded and applied to a private copy before the core hears of them. So nothing is
 //   acknowledged that could not be applied.
-// - The gate closes before this member stops showing as primary, and opens before it starts.
+// - The gate opens before this member shows as primary, and a deposed one shows the change before it refuses a write.
 //
 // For the replication thread, apart from transport() and onAppend().
 #pragma once
