@@ -5,8 +5,6 @@
 namespace mayfly {
 namespace {
 
-bool reshapes(const Change& change) { return change.kind >= ChangeKind::Rename && change.kind <= ChangeKind::Modify; }
-
 [[noreturn]] void failMisfit(const Change& change, std::string_view what) {
   fail(ErrorCode::ProtocolError, "a log entry does not fit {}: {}", change.ns().text(), what);
 }
@@ -20,7 +18,7 @@ const Collection& Replay::collectionOf(const Change& change) const {
 }
 
 size_t Replay::buildCost(const Change& change) const {
-  if (!reshapes(change)) return 0;
+  if (!hasFormerSchema(change.kind)) return 0;
   const Collection& collection = collectionOf(change);
   const auto isNew = [&](const auto& index) { return !collection.schema().findIndex(index->name); };
   return collection.records().size() * std::ranges::count_if(change.schema->indexes, isNew);
@@ -49,7 +47,7 @@ void Replay::applyToCatalog(const Change& change) {
   if (change.kind == ChangeKind::Drop || change.kind == ChangeKind::DropIndexes)
     displaced_.push_back({Ref<const Collection>::share(&collectionOf(change)), change.kind == ChangeKind::Drop});
   std::vector<Index> built;
-  if (reshapes(change)) {
+  if (hasFormerSchema(change.kind)) {
     const Collection& collection = collectionOf(change);
     for (const auto& definition : change.schema->indexes) {
       if (collection.schema().findIndex(definition->name)) continue;

@@ -6,6 +6,8 @@
 
 namespace mayfly {
 
+inline bool hasFormerSchema(ChangeKind kind) { return kind >= ChangeKind::Rename && kind <= ChangeKind::Modify; }
+
 class Replay {
  public:
   explicit Replay(const Snapshot& base) : draft_(makeRef<Snapshot>(base)) {}

@@ -10,8 +10,6 @@ namespace {
 
 enum class SchemaForm : uint8_t { Whole, Name, Database };
 
-bool hasFormerSchema(ChangeKind kind) { return kind >= ChangeKind::Rename && kind <= ChangeKind::Modify; }
-
 void putName(ByteWriter& out, SchemaForm form, const Namespace& ns) {
   out.put(form);
   out.putText(ns.database());

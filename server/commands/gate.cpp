@@ -189,9 +189,7 @@ Document runCommand(Node& node, Client& client, Operation& operation, const Invo
     if (!invocation.framing.expectsReply && failure->code() == ErrorCode::NotWritablePrimary) throw HangUp();
     reply.clear();
     // The version does not rise on shutdown, so with it drivers would take that error for old news.
-    const bool isShutdown =
-        failure->code() == ErrorCode::ShutdownInProgress || failure->code() == ErrorCode::InterruptedAtShutdown;
-    if (isStateChange(failure->code()) && !isShutdown)
+    if (isStateChange(failure->code()) && !isShutdown(failure->code()))
       reply.add("topologyVersion", node.topology.versionDocument().view());
     addCommandError(reply, *failure);
     call.streamCommand = {};

@@ -19,8 +19,6 @@ bool isNotPrimary(Code code) {
                         Code::PrimarySteppedDown, Code::InterruptedDueToReplStateChange});
 }
 
-bool isShutdown(Code code) { return code == Code::InterruptedAtShutdown || code == Code::ShutdownInProgress; }
-
 bool isRetryable(Code code) {
   return isNotPrimary(code) || isShutdown(code) ||
          isOneOf(code, {Code::HostUnreachable, Code::HostNotFound, Code::NetworkTimeout, Code::SocketException,
@@ -67,6 +65,8 @@ void addErrorLabels(CommandCall& call, ErrorCode code, DocView writeConcernError
   }
   if (!label.empty()) call.reply.addArray("errorLabels", [&] { call.reply.push(label); });
 }
+
+bool isShutdown(ErrorCode code) { return code == Code::InterruptedAtShutdown || code == Code::ShutdownInProgress; }
 
 bool isStateChange(ErrorCode code) { return isNotPrimary(code) || isShutdown(code); }
 

@@ -13,6 +13,7 @@ void addErrorLabels(CommandCall& call, ErrorCode code, DocView writeConcernError
 
 // Whether an error ends a whole batch of writes, rather than counting against one statement.
 bool endsBatch(const CommandCall& call, ErrorCode code);
+bool isShutdown(ErrorCode code);
 // Whether drivers take it to mean that the member's role has changed.
 bool isStateChange(ErrorCode code);
 
