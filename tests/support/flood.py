@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pymongo.collection import Collection
-from pymongo.errors import OperationFailure
+from pymongo.errors import BulkWriteError, OperationFailure
 
 from support.errors import succeeded
 from support.server import Server
@@ -27,6 +27,11 @@ def flood(queue: Collection[Document], batch_sizes: list[int], most: int = 30_00
             batch = [next(numbers) for _ in range(batch_size)]
             try:
                 queue.insert_many({"_id": number, "processed_by": [], "payload": PAYLOAD} for number in batch)
+            except BulkWriteError as error:
+                # Cut short after it was let in. Part of it is stored, so a driver must not be told to send it again.
+                assert [each["code"] for each in error.details["writeErrors"]] == [146]
+                assert not any(map(error.has_error_label, OVERLOAD_LABELS))
+                return acknowledged + batch[: error.details["nInserted"]]
             except OperationFailure as error:
                 if error.code != 146 or not all(map(error.has_error_label, OVERLOAD_LABELS)):
                     raise
