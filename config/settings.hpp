@@ -29,6 +29,28 @@ struct Settings {
   int32_t memoryRejectPercent = 90;
   std::vector<std::string> memoryExempt;
   uint32_t maxConnections = 20'000;
+  bool auth = false;
+  std::string keyFile;
+  std::string clusterAuthMode = "keyFile";
+  std::string rootUser;
+  std::string rootPasswordFile;
+  // Only from the environment, since anyone can read a command line.
+  std::string rootPassword;
+  std::string usersFile;
+  std::string tlsMode = "disabled";
+  std::string tlsCertificateKeyFile;
+  std::string tlsCertificateKeyFilePassword;
+  std::string tlsCaFile;
+  std::string tlsCrlFile;
+  std::string tlsClusterFile;
+  std::string tlsClusterPassword;
+  std::string tlsClusterCaFile;
+  bool tlsAllowConnectionsWithoutCertificates = false;
+  bool tlsAllowInvalidCertificates = false;
+  bool tlsAllowInvalidHostnames = false;
+  // Separated by commas.
+  std::string tlsDisabledProtocols;
+  std::string auditPath;
   // Each "name=value".
   std::vector<std::string> parameters;
   std::vector<std::string> commandLine;
