@@ -29,7 +29,7 @@ mayfly_module(replication PUBLIC mayfly_storage PRIVATE ZLIB::ZLIB PRECOMPILE <s
 mayfly_module(config PUBLIC mayfly_core PRIVATE CLI11::CLI11)
 mayfly_module(server
   PUBLIC mayfly_changestream mayfly_replication mayfly_config
-  PRIVATE Boost::context OpenSSL::Crypto spdlog::spdlog ZLIB::ZLIB PkgConfig::zstd PkgConfig::snappy
+  PRIVATE Boost::context ICU::uc OpenSSL::Crypto spdlog::spdlog ZLIB::ZLIB PkgConfig::zstd PkgConfig::snappy
   PRECOMPILE <server/commands/call.hpp>)
 set_source_files_properties(config/version.cpp PROPERTIES COMPILE_DEFINITIONS MAYFLY_VERSION="${PROJECT_VERSION}")
 

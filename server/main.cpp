@@ -30,7 +30,7 @@ int serveUntilSignalled(const mayfly::Settings& settings) {
   (void)std::signal(SIGPIPE, SIG_IGN);
   raiseFileLimit();
 
-  const mayfly::Log log;
+  const mayfly::Log log({});
   try {
     mayfly::Server server(settings, log);
     int received = 0;

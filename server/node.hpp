@@ -48,6 +48,8 @@ struct Node {
     bool standalone = false;
     size_t maxConnections = 0;
     std::vector<std::string> commandLine;
+    // What `getCmdLineOpts` shows as parsed.
+    Document givenSettings;
     // Collections and databases whose small writes pass when memory is short.
     std::vector<std::string> memoryExempt;
   };
