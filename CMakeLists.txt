@@ -26,7 +26,7 @@ mayfly_module(query PUBLIC mayfly_storage PRIVATE date::date-tz ICU::uc ${S2_LIB
   PRECOMPILE <core/arguments.hpp> <core/builder.hpp> <query/context.hpp> <storage/snapshot.hpp>)
 mayfly_module(changestream PUBLIC mayfly_query PRECOMPILE <storage/engine.hpp>)
 mayfly_module(replication PUBLIC mayfly_storage PRIVATE ZLIB::ZLIB PRECOMPILE <storage/engine.hpp>)
-mayfly_module(config PUBLIC mayfly_core PRIVATE CLI11::CLI11)
+mayfly_module(config PUBLIC mayfly_core PRIVATE CLI11::CLI11 PkgConfig::yaml)
 mayfly_module(server
   PUBLIC mayfly_changestream mayfly_replication mayfly_config
   PRIVATE Boost::context ICU::uc OpenSSL::Crypto spdlog::spdlog ZLIB::ZLIB PkgConfig::zstd PkgConfig::snappy

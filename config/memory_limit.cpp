@@ -29,7 +29,8 @@ std::optional<int64_t> parseByteSize(std::string_view text) {
   double bytes = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), bytes, std::chars_format::fixed);
   if (error != std::errc()) return std::nullopt;
-  const std::string_view unit = text.substr(static_cast<size_t>(end - text.data()));
+  std::string_view unit = text.substr(static_cast<size_t>(end - text.data()));
+  if (unit.starts_with(' ')) unit.remove_prefix(1);
   for (const std::string prefix : {"", "K", "M", "G", "T"}) {
     const bool isUnit = equalIgnoringCase(unit, prefix) || equalIgnoringCase(unit, prefix + "B") ||
                         (!prefix.empty() && equalIgnoringCase(unit, prefix + "iB"));

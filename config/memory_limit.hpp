@@ -10,7 +10,7 @@ namespace mayfly {
 inline constexpr int64_t kLeastMemoryLimit = int64_t{1} << 20;
 inline constexpr int64_t kMostMemoryLimit = int64_t{1} << 50;
 
-// Bytes from text such as "256MB", "1.5g" or "4GiB"; each unit is 1,024 of the one before.
+// Bytes from text such as "256MB", "1.5g" or "4 GiB"; each unit is 1,024 of the one before.
 // Nothing if it is malformed or past kMostMemoryLimit.
 std::optional<int64_t> parseByteSize(std::string_view text);
 

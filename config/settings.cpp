@@ -1,174 +1,293 @@
+// The command line, on CLI11, and the order in which the sources apply.
 #include "config/settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 
+#include "config/show.hpp"
+#include "config/sources.hpp"
+#include "config/values.hpp"
 #include "config/version.hpp"
 
 namespace mayfly {
 namespace {
 
-struct Setting {
+using Kind = Form::Kind;
+using Words = std::vector<std::string>;
+
+constexpr int kBadUsage = 2;
+
+struct ActionFlag {
   std::string_view flag;
-  std::string_view variable;
-  std::variant<bool Settings::*, uint16_t Settings::*, uint32_t Settings::*, int32_t Settings::*, int64_t Settings::*,
-               std::string Settings::*, std::vector<std::string> Settings::*>
-      member;
+  Settings::Action action;
   std::string_view help;
 };
 
-constexpr Setting kSettings[] = {
-    {"port", "MAYFLY_PORT", &Settings::port, "Port to listen on; 0 picks a free one"},
-    {"bind_ip", "MAYFLY_BIND_IP", &Settings::bindIp, "Addresses or host names to listen on, separated by commas"},
-    {"bind_ip_all", "MAYFLY_BIND_IP_ALL", &Settings::bindIpAll, "Listen on every IPv4 and IPv6 address"},
-    {"replSet", "MAYFLY_REPL_SET", &Settings::replSet, "Be a member of this replica set, and wait for replSetInitiate"},
-    {"rs-seed", "MAYFLY_RS_SEED", &Settings::seeds,
-     "Form the replica set from these members, as host:port separated by commas"},
-    {"rs-priorities", "MAYFLY_RS_PRIORITIES", &Settings::priorities,
-     "The seeds' priorities, in their order, separated by commas"},
-    {"advertise", "MAYFLY_ADVERTISE", &Settings::advertise, "This member's host:port, as clients and peers reach it"},
-    {"dbpath", "MAYFLY_DBPATH", &Settings::dbPath, "Keep a snapshot file in this folder, and load it at start"},
-    {"dump-interval", "MAYFLY_DUMP_INTERVAL", &Settings::dumpIntervalSeconds,
-     "Seconds between snapshot files; 0 writes one only on shutdown and on dumpNow"},
-    {"standalone", "MAYFLY_STANDALONE", &Settings::standalone,
-     "Present as a standalone server, for remapped container ports"},
-    {"oplogSize", "MAYFLY_OPLOG_SIZE", &Settings::oplogSizeMegabytes,
-     "Megabytes of history for change streams and snapshot reads"},
-    {"max-memory", "MAYFLY_MAX_MEMORY", &Settings::maxMemoryBytes,
-     "Memory limit, such as 256MB or 4GB; by default half of what the machine or cgroup has"},
-    {"memory-warn", "MAYFLY_MEMORY_WARN", &Settings::memoryWarnPercent,
-     "Percentage of the limit at which history shrinks and a warning is logged"},
-    {"memory-reject", "MAYFLY_MEMORY_REJECT", &Settings::memoryRejectPercent,
-     "Percentage of the limit at which writes that add data are refused"},
-    {"memory-exempt", "MAYFLY_MEMORY_EXEMPT", &Settings::memoryExempt,
-     "Collections (db.name) or databases whose small writes pass when memory is short, separated by commas"},
-    {"maxConns", "MAYFLY_MAX_CONNS", &Settings::maxConnections, "Most connections open at once"},
-    {"setParameter", "MAYFLY_SET_PARAMETER", &Settings::parameters,
-     "Set a server parameter, as name=value; may be repeated"},
+constexpr ActionFlag kActions[] = {
+    {"print-config", Settings::Action::Print, "Print each setting and where it came from, and exit"},
+    {"check-config", Settings::Action::Check, "Check the settings and the files that they name, and exit"},
+    {"print-reference", Settings::Action::PrintReference, "Print the table of settings in Markdown, and exit"},
+    {"shutdown", Settings::Action::ShutDown, "Stop the server that is using --dbpath, and wait for it to end"}};
+
+// Without dashes or value. Empty unless the argument is a long flag.
+std::string_view flagIn(std::string_view argument) {
+  return argument.starts_with("--") ? argument.substr(2, argument.find('=') - 2) : "";
+}
+
+bool takesValue(const Setting& setting) { return setting.form.kind != Kind::Switch && setting.flag != "verbose"; }
+
+// Whether the next argument is this one's value.
+bool awaitsValue(std::string_view argument) {
+  if (argument.find('=') != std::string_view::npos) return false;
+  if (const Setting* setting = findSetting(flagIn(argument))) return takesValue(*setting);
+  if (const OtherOption* option = findOtherOption(flagIn(argument))) return option->takesValue;
+  return argument == "-f" || folded(flagIn(argument)) == "config";
+}
+
+// Calls `hide` with the index of each argument that holds a secret, and where in it the secret starts.
+void forEachSecret(const Words& arguments, const std::function<void(size_t, size_t)>& hide) {
+  for (size_t at = 0; at < arguments.size(); ++at) {
+    const Setting* setting = findSetting(flagIn(arguments[at]));
+    if (setting == nullptr || !setting->form.isSecret) continue;
+    if (!awaitsValue(arguments[at])) hide(at, arguments[at].find('=') + 1);
+    if (awaitsValue(arguments[at]) && at + 1 < arguments.size()) hide(at + 1, 0);
+  }
+}
+
+class CommandLine {
+ public:
+  CommandLine() : app_("Mayfly: an in-memory server that speaks MongoDB's wire protocol", "mayfly") {
+    app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    // Launchers look for mongod's first line.
+    app_.set_version_flag("--version", fmt::format("db version v{}\nMayfly {}", kMongoVersion, mayflyVersion()));
+    app_.add_option("-f,--config", configFile_, "Read settings from this YAML file")
+        ->type_name("PATH")
+        ->envname("MAYFLY_CONFIG")
+        ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+    for (const auto& [flag, action, help] : kActions) declare(flag, false, std::string(help));
+    const Settings defaults;
+    for (const SettingGroup& group : settingGroups()) {
+      for (const Setting& setting : group.settings) {
+        if (setting.isVariableOnly()) continue;
+        CLI::Option* option = declare(setting.flag, takesValue(setting), std::string(setting.help));
+        option->group(std::string(group.title));
+        if (takesValue(setting)) option->type_name(placeholder(setting))->default_str(shownValue(defaults, setting));
+      }
+    }
+    for (const OtherOption& option : otherOptions()) {
+      if (!option.flag.empty()) declare(option.flag, option.takesValue, "")->group("");
+    }
+    app_.get_formatter()->column_width(44);
+    app_.footer(
+        "Each setting is also a variable, such as MAYFLY_REPL_SET for --replSet, and a key in the file.\n"
+        "`mayfly cluster --help` says how to start a whole replica set.");
+  }
+
+  void parse(const Words& arguments) {
+    Words words = respelt(arguments);
+    std::ranges::reverse(words);
+    try {
+      app_.parse(words);
+    } catch (const CLI::ParseError& error) {
+      throw Exit{app_.exit(error) == 0 ? 0 : kBadUsage};
+    }
+  }
+
+  const std::string& configFile() const { return configFile_; }
+
+  void applyTo(Settings& settings) const {
+    for (const Setting* setting : allSettings()) {
+      Words words = setting->isVariableOnly() ? Words() : wordsOf(setting->flag);
+      if (words.empty()) continue;
+      if (setting->flag == "verbose") words = {verbosity(words)};
+      if (setting->form.kind == Kind::Switch) words = {words.back()};
+      assign(settings, *setting, words, originOf(setting->flag));
+    }
+    for (const OtherOption& option : otherOptions()) {
+      const Words words = option.flag.empty() ? Words() : wordsOf(option.flag);
+      if (!words.empty()) assign(settings, option, words.back(), originOf(option.flag));
+    }
+    for (const auto& [flag, action, help] : kActions) {
+      if (wordsOf(flag).empty()) continue;
+      if (std::exchange(settings.action, action) != Settings::Action::Serve)
+        throw SettingsError(fmt::format("--{} cannot be used with another flag that does one thing and exits", flag));
+    }
+  }
+
+ private:
+  static Origin originOf(std::string_view flag) { return {Origin::Source::Flag, fmt::format("--{}", flag)}; }
+
+  // Of -vv, --verbose=vv or --verbose=2.
+  static std::string verbosity(const Words& words) {
+    size_t level = 0;
+    for (const std::string& word : words) {
+      if (word != "true" && word.find_first_not_of('v') != std::string::npos) return word;
+      level += word == "true" ? 1 : word.size();
+    }
+    return std::to_string(std::min<size_t>(level, 5));
+  }
+
+  CLI::Option* declare(std::string_view flag, bool hasValue, const std::string& help) {
+    const std::string names = fmt::format("{}--{}", flag == "verbose" ? "-v," : "", flag);
+    CLI::Option* option = hasValue ? app_.add_option(names)->expected(1) : app_.add_flag(names);
+    return option->description(help)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+
+  Words wordsOf(std::string_view flag) const { return app_.get_option(fmt::format("--{}", flag))->results(); }
+
+  // CLI11 cannot overlook '-' in a name, and it would quote a stray argument, which may be a password.
+  Words respelt(const Words& arguments) const {
+    Words flags;
+    for (const CLI::Option* option : app_.get_options()) flags.push_back("--" + option->get_lnames().front());
+    Words words;
+    for (size_t at = 1; at < arguments.size(); ++at) {
+      const std::string& argument = arguments[at];
+      const std::string_view flag = flagIn(argument);
+      const bool isShort = argument == "-h" || argument == "-f" ||
+                           (argument.starts_with("-v") && folded(argument).find_first_not_of('v') == std::string::npos);
+      if (flag.empty() && !isShort)
+        throw SettingsError(fmt::format("Argument {} is neither a flag nor a flag's value; see --help", at));
+      words.push_back(isShort ? argument : spelling(flag, flags));
+      if (awaitsValue(argument)) {
+        if (++at == arguments.size()) throw SettingsError(fmt::format("{} needs a value", words.back()));
+        words.push_back(arguments[at]);
+      } else if (const size_t equals = argument.find('='); equals != std::string::npos) {
+        awaitsValue(words.back()) ? words.push_back(argument.substr(equals + 1))
+                                  : void(words.back() += argument.substr(equals));
+      }
+    }
+    return words;
+  }
+
+  static std::string spelling(std::string_view flag, const Words& flags) {
+    if (const Setting* setting = findSetting(flag); setting != nullptr && setting->isVariableOnly()) {
+      throw SettingsError(fmt::format("Anyone can read a command line, so there is no --{}: set {}", setting->flag,
+                                      setting->variable()));
+    }
+    const auto found = std::ranges::find(flags, folded(flag), folded);
+    if (found != flags.end()) return *found;
+    // A flag and its value may have been quoted as one argument.
+    const std::string shown = fmt::format("--{}", flag.substr(0, flag.find_first_of(" :")));
+    throw SettingsError(
+        fmt::format("Unknown flag {}; the nearest valid flag is {}", inQuotes(shown), nearestName(shown, flags).name));
+  }
+
+  CLI::App app_;
+  std::string configFile_;
 };
 
-std::string folded(std::string_view name) {
-  std::string letters;
-  for (const unsigned char c : name) {
-    if (c != '-' && c != '_') letters += static_cast<char>(std::tolower(c));
+// Runs `read`, and turns its failure into an exit code.
+template <typename Read>
+auto orExitCode(const Read& read) -> std::variant<decltype(read()), int> {
+  try {
+    return read();
+  } catch (const SettingsError& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    return kBadUsage;
+  } catch (const Exit& exit) {
+    return exit.code;
   }
-  return letters;
 }
 
-// CLI11 can overlook case and '_' in a name, but not '-'.
-std::string withTableSpelling(const std::string& argument) {
-  if (!argument.starts_with("--")) return argument;
-  const size_t nameEnd = std::min(argument.find('='), argument.size());
-  for (const Setting& setting : kSettings) {
-    if (folded(setting.flag) == folded(argument.substr(0, nameEnd)))
-      return fmt::format("--{}{}", setting.flag, argument.substr(nameEnd));
-  }
-  return argument;
-}
-
-// Returns what is wrong, if anything.
-std::string toBytes(std::string& size) {
-  const auto bytes = parseByteSize(size);
-  if (!bytes || *bytes < kLeastMemoryLimit)
-    return fmt::format("'{}' is not a size of 1MB or more, such as 256MB", size);
-  size = std::to_string(*bytes);
-  return "";
-}
-
-void declare(CLI::App& app, const Setting& setting, Settings& settings) {
-  const std::string flag = fmt::format("--{}", setting.flag);
-  const std::string help(setting.help);
-  const auto add = [&]<typename T>(T Settings::* member) {
-    if constexpr (std::is_same_v<T, bool>) {
-      return app.add_flag(flag, settings.*member, help);
-    } else if constexpr (std::is_same_v<T, uint32_t>) {
-      return app.add_option(flag, settings.*member, help)
-          ->capture_default_str()
-          ->check(CLI::Range(std::min(settings.*member, 1U), 1U << 30).description(""));
-    } else if constexpr (std::is_same_v<T, int32_t>) {
-      return app.add_option(flag, settings.*member, help)->capture_default_str()->check(CLI::Range(1, 100));
-    } else if constexpr (std::is_same_v<T, int64_t>) {
-      return app.add_option(flag, settings.*member, help)->type_name("SIZE")->transform(CLI::Validator(toBytes, ""));
-    } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-      return app.add_option(flag, settings.*member, help)->allow_extra_args(false);
-    } else {
-      return app.add_option(flag, settings.*member, help)->capture_default_str();
-    }
+// What the cluster chooses for its members, unless the user has.
+void completeCluster(ClusterSettings& cluster) {
+  Words& flags = cluster.serverFlags;
+  if (withoutSettings(flags, {"rs-seed", "advertise"}) != flags)
+    throw SettingsError("mayfly cluster sets --rs-seed and --advertise itself");
+  const auto gather = [&](Words arguments) {
+    arguments.insert(arguments.begin(), "mayfly");
+    return gatherSettings(arguments);
   };
-  std::visit(add, setting.member)->envname(std::string(setting.variable));
+  const Settings given = gather(flags);
+  if (given.action != Settings::Action::Serve) throw SettingsError("mayfly cluster can only start a set");
+  if (!given.isGiven("replSet")) flags.emplace_back("--replSet=mayfly");
+  if (!given.isGiven("port")) flags.emplace_back("--port=0");
+  // The default is a share of the machine, which the members have in common.
+  if (!given.isGiven("max-memory"))
+    flags.push_back(fmt::format("--max-memory={}MB", (defaultMemoryLimit() / cluster.members) >> 20));
+  // The members stay its children, whatever a file says.
+  flags.insert(flags.end(), {"--fork=false", "--pidfilepath=", "--uri-file="});
+  for (const std::string_view flag : {"fork", "pidfilepath", "uri-file"}) {
+    if (given.originOf(flag).source == Origin::Source::Flag)
+      throw SettingsError(fmt::format("mayfly cluster does not take --{}", flag));
+  }
+  cluster.server = gather(flags);
+  cluster.server.seeds.assign(cluster.members, "");
+  reconcile(cluster.server);
+  const Words& hosts = cluster.server.bindIp;
+  const Words local{"127.0.0.1", "localhost", "0.0.0.0"};
+  if (!hosts.empty() && std::ranges::find_first_of(hosts, local) == hosts.end())
+    throw SettingsError(fmt::format("{} must include 127.0.0.1", given.originOf("bind_ip").text));
 }
 
 }  // namespace
 
-std::variant<Settings, int> readSettings(int argc, const char* const* argv) {
-  Settings settings;
-  settings.commandLine.assign(argv, argv + argc);
-  CLI::App app("Mayfly: an in-memory server that speaks MongoDB's wire protocol", "mayfly");
-  // Launchers look for mongod's first line.
-  app.set_version_flag("--version", fmt::format("db version v{}\nMayfly {}", kMongoVersion, mayflyVersion()));
-  for (const Setting& setting : kSettings) declare(app, setting, settings);
-  app.get_option("--standalone")->excludes("--replSet");
-  app.get_option("--rs-seed")->needs("--replSet");
-  app.get_option("--rs-priorities")->needs("--rs-seed");
-  app.get_option("--dump-interval")->needs("--dbpath");
-  app.footer("`mayfly cluster --help` says how to start a whole replica set.");
+Origin Settings::originOf(std::string_view flag) const {
+  const auto found = origins.find(flag);
+  return found == origins.end() ? Origin() : found->second;
+}
 
-  std::vector<std::string> reversed;
-  for (int i = argc - 1; i > 0; --i) reversed.push_back(withTableSpelling(argv[i]));
-  try {
-    app.parse(reversed);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
+std::vector<std::string> takeArguments(std::span<char*> argv) {
+  Words arguments(argv.begin(), argv.end());
+  forEachSecret(arguments,
+                [&](size_t at, size_t start) { std::fill(argv[at] + start, argv[at] + arguments[at].size(), 'x'); });
+  return arguments;
+}
+
+Settings gatherSettings(const std::vector<std::string>& arguments) {
+  CommandLine commandLine;
+  commandLine.parse(arguments);
+  Settings settings;
+  settings.commandLine = arguments;
+  forEachSecret(arguments, [&](size_t at, size_t start) {
+    settings.commandLine[at] = arguments[at].substr(0, start) + std::string(kHiddenSecret);
+  });
+  settings.configFile = commandLine.configFile();
+  if (!settings.configFile.empty()) applyFile(settings, settings.configFile);
+  applyVariables(settings);
+  commandLine.applyTo(settings);
   return settings;
+}
+
+std::variant<Settings, int> readSettings(const std::vector<std::string>& arguments) {
+  return orExitCode([&] {
+    Settings settings = gatherSettings(arguments);
+    reconcile(settings);
+    return settings;
+  });
 }
 
 std::variant<ClusterSettings, int> readClusterSettings(const std::vector<std::string>& arguments,
                                                        std::string_view footer) {
-  ClusterSettings cluster;
-  CLI::App app(
-      "Starts a replica set of child processes on free ports, and prints its URI. Any other flag goes to each "
-      "member. With --port they take that port and the next ones, and with --dbpath a folder each within it.",
-      "mayfly cluster");
-  app.add_option("--members", cluster.members, "How many members")->capture_default_str()->check(CLI::Range(1, 7));
-  app.add_flag("--json", cluster.json, "Print one line of JSON when ready, and one for each command");
-  app.allow_extras()->footer(std::string(footer));
-  try {
-    app.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+  return orExitCode([&] {
+    ClusterSettings cluster;
+    CLI::App app(
+        "Starts a replica set of child processes on free ports, and prints its URI. Any other flag goes to each "
+        "member. With --port they take that port and the next ones, with --dbpath a folder each within it, and with "
+        "--logpath or --auditPath a file each beside it.",
+        "mayfly cluster");
+    app.add_option("--members", cluster.members, "How many members")->capture_default_str()->check(CLI::Range(1, 7));
+    app.add_flag("--json", cluster.json, "Print one line of JSON when ready, and one for each command");
+    app.allow_extras()->footer(std::string(footer));
+    try {
+      app.parse(Words(arguments.rbegin(), arguments.rend()));
+    } catch (const CLI::ParseError& error) {
+      throw Exit{app.exit(error) == 0 ? 0 : kBadUsage};
+    }
     cluster.serverFlags = app.remaining();
-    if (withoutSettings(cluster.serverFlags, {"rs-seed", "advertise"}) != cluster.serverFlags)
-      throw CLI::ValidationError("mayfly cluster sets --rs-seed and --advertise itself");
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
-  std::vector<std::string>& flags = cluster.serverFlags;
-  for (const auto& [flag, value] : {std::pair{"replSet", "mayfly"}, {"port", "0"}, {"rs-seed", "later"}}) {
-    if (withoutSettings(flags, {flag}) == flags) flags.insert(flags.end(), {fmt::format("--{}", flag), value});
-  }
-  std::vector<const char*> words{"mayfly"};
-  for (const std::string& flag : flags) words.push_back(flag.c_str());
-  auto server = readSettings(static_cast<int>(words.size()), words.data());
-  if (const int* exitCode = std::get_if<int>(&server)) return *exitCode;
-  cluster.server = std::get<Settings>(std::move(server));
-  // The default is a share of the machine, which the members have in common.
-  if (cluster.server.maxMemoryBytes == defaultMemoryLimit() && withoutSettings(flags, {"max-memory"}) == flags)
-    flags.insert(flags.end(), {"--max-memory", fmt::format("{}MB", (defaultMemoryLimit() / cluster.members) >> 20)});
-  return cluster;
+    completeCluster(cluster);
+    return cluster;
+  });
 }
 
 std::vector<std::string> withoutSettings(const std::vector<std::string>& arguments,
                                          std::initializer_list<std::string_view> flags) {
-  std::vector<std::string> kept;
-  for (size_t at = 0; at < arguments.size(); ++at) {
-    const std::string& argument = arguments[at];
-    const size_t equals = argument.find('=');
-    const auto isNamed = [&](std::string_view flag) { return folded(flag) == folded(argument.substr(0, equals)); };
-    if (!argument.starts_with("--") || std::ranges::none_of(flags, isNamed)) {
-      kept.push_back(argument);
-    } else if (equals == std::string::npos) {
-      ++at;
-    }
+  Words kept;
+  for (auto first = arguments.begin(); first != arguments.end();) {
+    const auto end = first + (awaitsValue(*first) && first + 1 != arguments.end() ? 2 : 1);
+    if (std::ranges::find(flags, folded(flagIn(*first)), folded) == flags.end()) kept.insert(kept.end(), first, end);
+    first = end;
   }
   return kept;
 }

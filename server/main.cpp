@@ -1,15 +1,21 @@
+#include <fmt/format.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <exception>
 
+#include "config/show.hpp"
 #include "server/cluster/prompt.hpp"
+#include "server/process/launcher.hpp"
+#include "server/process/startup.hpp"
 #include "server/server.hpp"
 
 // Read by jemalloc: hand freed pages back to the system even while the server is idle.
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" const char* const malloc_conf = "background_thread:true";
 
+namespace mayfly {
 namespace {
 
 // Every connection takes a file descriptor, and the usual soft limit is 1,024.
@@ -20,35 +26,97 @@ void raiseFileLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-int serveUntilSignalled(const mayfly::Settings& settings) {
-  // Blocked before any thread starts, so that only sigwait sees them.
-  sigset_t stopSignals;
-  sigemptyset(&stopSignals);
-  sigaddset(&stopSignals, SIGINT);
-  sigaddset(&stopSignals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &stopSignals, nullptr);
+// Before any thread starts, so that only the main thread's wait sees them.
+sigset_t blockSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGINT, SIGTERM, SIGUSR1}) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   (void)std::signal(SIGPIPE, SIG_IGN);
+  return signals;
+}
+
+// The parent is polled because the kernel's own signal comes when the thread that forked ends, not its process.
+void awaitStop(const sigset_t& signals, const Log& log, std::optional<pid_t> parent) {
+  constexpr timespec kRound{.tv_sec = 1};
+  while (!parent || getppid() == parent) {
+    const int received = sigtimedwait(&signals, nullptr, &kRound);
+    log.reportDropped();
+    if (received == SIGUSR1) log.rotate(Log::Files::All);
+    if (received == SIGINT || received == SIGTERM) return log.info("Shutting down");
+  }
+  log.info("Shutting down, because the parent process has ended");
+}
+
+// For a client on this machine.
+std::string connectionString(std::string address, const Settings& settings) {
+  if (address.starts_with("0.0.0.0:") || address.starts_with("[::]:"))
+    address.replace(0, address.rfind(':'), "127.0.0.1");
+  return fmt::format("mongodb://{}/{}", address, settings.tlsMode == "requireTLS" ? "?tls=true" : "");
+}
+
+int serve(const Settings& settings) {
+  const std::optional<pid_t> parent = settings.exitWithParent ? std::optional(getppid()) : std::nullopt;
+  Background background;
+  if (const std::optional<int> exitCode = settings.fork ? background.enter() : std::nullopt) return *exitCode;
+  const sigset_t signals = blockSignals();
   raiseFileLimit();
 
-  const mayfly::Log log({});
+  const Log log(logOptions(settings));
   try {
-    mayfly::Server server(settings, log);
-    int received = 0;
-    sigwait(&stopSignals, &received);
-    log.info("Shutting down");
+    tuneLog(log, settings);
+    if (!settings.ignored.empty()) log.info(ignoredNotice(settings));
+    for (const std::string& warning : settings.warnings) log.startupWarning(warning);
+    Server server(settings, log);
+    if (!settings.dbPath.empty()) claimFolder(settings.dbPath);
+    const NoticeFile pidFile(settings.pidFile, std::to_string(getpid()));
+    const NoticeFile uriFile(settings.uriFile, connectionString(server.addresses().front(), settings));
+    // Launchers wait for these words.
+    log.info(
+        fmt::format("Waiting for connections on mongodb://{}/", fmt::join(server.addresses(), "/ and mongodb://")));
+    background.reportReady();
+    awaitStop(signals, log, parent);
     server.shutDown();
     return 0;
   } catch (const std::exception& error) {
     log.error(error.what());
+    if (!settings.logPath.empty()) throw;
     return 1;
   }
 }
 
+int act(const Settings& settings) {
+  checkParameters(settings);
+  switch (settings.action) {
+    case Settings::Action::Serve: return serve(settings);
+    case Settings::Action::Print: fmt::print("{}", printedSettings(settings)); break;
+    case Settings::Action::PrintReference: fmt::print("{}", settingsReference()); break;
+    case Settings::Action::ShutDown: stopServerAt(settings.dbPath); return 0;
+    case Settings::Action::Check:
+      checkFiles(settings);
+      fmt::print("The settings are valid.\n");
+      break;
+  }
+  if (!settings.ignored.empty()) fmt::print(stderr, "{}\n", ignoredNotice(settings));
+  for (const std::string& warning : settings.warnings) fmt::print(stderr, "{}\n", warning);
+  return 0;
+}
+
+int run(const std::vector<std::string>& arguments) {
+  if (arguments.size() > 1 && arguments[1] == "cluster") return runCluster({arguments.begin() + 2, arguments.end()});
+  const auto settings = readSettings(arguments);
+  const auto* valid = std::get_if<Settings>(&settings);
+  return valid != nullptr ? act(*valid) : std::get<int>(settings);
+}
+
 }  // namespace
+}  // namespace mayfly
 
 int main(int argc, char** argv) {
-  if (argc > 1 && std::string_view(argv[1]) == "cluster") return mayfly::runCluster({argv + 2, argv + argc});
-  const auto settings = mayfly::readSettings(argc, argv);
-  if (const auto* valid = std::get_if<mayfly::Settings>(&settings)) return serveUntilSignalled(*valid);
-  return *std::get_if<int>(&settings);
+  try {
+    return mayfly::run(mayfly::takeArguments({argv, argv + argc}));
+  } catch (const std::exception& error) {
+    (void)std::fprintf(stderr, "%s\n", error.what());
+    return dynamic_cast<const mayfly::SettingsError*>(&error) != nullptr ? 2 : 1;
+  }
 }

@@ -19,8 +19,13 @@ bool isCutOff(FailPoint& point, std::string_view peer) {
 
 Replica::Hooks hooksInto(Node& node) {
   return {.restoreSchema = restoreStoredSchema,
-          .inform = [&node](std::string_view message) { node.log.info(message); },
-          .warn = [&node](std::string_view message) { node.log.warn(message); },
+          .inform =
+              [&node](std::string_view message) {
+                // Launchers wait for this line, even from a quiet log.
+                node.log.info(message.starts_with("Transition to primary") ? LogTopic::General : LogTopic::Replication,
+                              message);
+              },
+          .warn = [&node](std::string_view message) { node.log.warn(LogTopic::Replication, message); },
           .onViewChanged = [&node] { node.topology.noteChange(); },
           .onSteppedDown = [&node] { node.sessions.abortAllTransactions(); },
           .onDataReplaced =

@@ -23,6 +23,8 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
+  // Each as host:port.
+  std::vector<std::string> addresses() const;
   // Hands over if it is primary, stops serving, and writes the snapshot file. Throws if that fails.
   void shutDown();
 

@@ -165,6 +165,8 @@ class Driver final : private Transport::Listener, private AppendListener {
   // The newest that every member reads.
   uint8_t format_ = Formats{}.oldest;
   SetView view_;
+  // The last that this member has known of.
+  std::string lastPrimary_;
   std::optional<LogPosition> electedAt_;
   Date electionDate_;
   Instant nextReport_;

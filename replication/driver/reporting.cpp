@@ -36,6 +36,9 @@ void Driver::publishView() {
     hooks_.inform(current == MemberState::Primary ? "Transition to primary complete; database writes are now permitted"
                                                   : fmt::format("This member is now in state {}", stateName(current)));
   }
+  if (!primary.empty() && primary != view_.primary && current != MemberState::Primary)
+    hooks_.inform(fmt::format("Member {} is primary, in term {}", primary, static_cast<int64_t>(node_->term())));
+  if (!primary.empty()) lastPrimary_ = primary;
   view_ = {config_, self(), std::string(primary), current, term};
   replica_.publish(view_);
   nextReport_ = {};
@@ -84,8 +87,12 @@ void Driver::announceVictory(raft::Ballot ballot) {
   electionDate_ = wallClockNow();
   electedAt_ = {term, latest->position.index + 1, engine_.clock().now()};
   if (node_->membership().members.size() == 1) return;
+  std::string cause = fmt::format("nothing was heard from the primary {}", lastPrimary_);
+  if (lastPrimary_.empty() || lastPrimary_ == self()) cause = "the set had no primary";
+  if (ballot == raft::Ballot::Handover) cause = fmt::format("the primary {} handed over", lastPrimary_);
+  if (ballot >= raft::Ballot::Founding) cause = "the set is new";
   if (ballot < raft::Ballot::Founding || latest->position.index == 0)
-    return hooks_.inform(fmt::format("Won the election for term {}", term));
+    return hooks_.inform(fmt::format("Won the election for term {}, held because {}", term, cause));
   hooks_.warn(fmt::format(
       "Founded the set again in term {}, because a majority had lost its memory. This member's data is "
       "the newest that is left, and ends at {} ms since 1970: later writes are LOST, even acknowledged ones",

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <future>
 
 #include "core/builder.hpp"
@@ -17,12 +18,18 @@ constexpr std::chrono::milliseconds kPollInterval(10);
 
 Document hello() { return Document::of({{"hello", 1}, {"$db", "admin"}}); }
 
+// "a/b.log" becomes "a/b.member-0.log". A device such as /dev/null serves them all.
+std::string fileOf(size_t member, std::filesystem::path shared) {
+  if (shared.empty() || shared.string().starts_with("/dev/")) return shared;
+  return shared.replace_extension(fmt::format(".member-{}{}", member, shared.extension().string()));
+}
+
 }  // namespace
 
 Cluster::Cluster(size_t size, const Settings& settings, const std::vector<std::string>& serverFlags)
     : settings_(settings),
       setName_(settings.replSet),
-      sharedFlags_(withoutSettings(serverFlags, {"port", "rs-seed", "dbpath"})) {
+      sharedFlags_(withoutSettings(serverFlags, {"port", "dbpath", "logpath", "auditPath"})) {
   if (settings.port + size - 1 > std::numeric_limits<uint16_t>::max())
     throw std::runtime_error("--port leaves no room for the other members");
   for (size_t member = 0; member < size; ++member)
@@ -88,6 +95,8 @@ void Cluster::launch(size_t member) {
                              hostOf(member), "--setParameter", "enableTestCommands=1"});
   if (!settings_.dbPath.empty())
     flags.insert(flags.end(), {"--dbpath", fmt::format("{}/member-{}", settings_.dbPath, member)});
+  if (settings_.isGiven("logpath")) flags.insert(flags.end(), {"--logpath", fileOf(member, settings_.logPath)});
+  if (settings_.isGiven("auditPath")) flags.insert(flags.end(), {"--auditPath", fileOf(member, settings_.auditPath)});
   processes_[member].start(flags);
 }
 

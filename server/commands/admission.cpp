@@ -2,7 +2,6 @@
 #include "server/commands/admission.hpp"
 
 #include <algorithm>
-#include <sstream>
 
 #include "changestream/registrations.hpp"
 #include "core/field_path.hpp"
@@ -213,18 +212,6 @@ void addMemoryBudget(Builder& out, Node& node) {
                                  {"rejectBytes", marks.reject},
                                  {"limitBytes", marks.limit},
                                  {"refusals", node.memory.refusals()}});
-}
-
-std::vector<std::string> parseExemptions(const std::vector<std::string>& lists) {
-  std::vector<std::string> names;
-  for (const std::string& list : lists) {
-    std::istringstream items(list);
-    for (std::string name; std::getline(items >> std::ws, name, ',');) {
-      name.find('.') == std::string::npos ? checkDatabaseName(name) : void(Namespace::parse(name));
-      names.push_back(name);
-    }
-  }
-  return names;
 }
 
 }  // namespace mayfly

@@ -21,7 +21,4 @@ void addOverloadLabels(Builder& reply);
 // The `memoryBudget` of `serverStatus`.
 void addMemoryBudget(Builder& out, Node& node);
 
-// From the values of --memory-exempt. Throws for a name that is neither a collection's nor a database's.
-std::vector<std::string> parseExemptions(const std::vector<std::string>& lists);
-
 }  // namespace mayfly

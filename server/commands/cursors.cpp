@@ -44,6 +44,7 @@ bool addNextBatch(CommandCall& call, int64_t id, Cursor& cursor, std::optional<i
   call.operation.checkInterrupt();
   cursor.resume(call.operation, call.workspace().snapshot());
   std::optional<Instant> until;
+  call.figures.awaitsData = cursor.awaitsData;
   if (cursor.awaitsData) until = started.plusMillis(call.envelope.maxTimeMillis.value_or(kDefaultAwaitMillis));
 
   cursor.mostBatchBytes = call.node.memory.batchBytes();

@@ -1,4 +1,4 @@
-// profile and top, and the recording of what they show.
+// profile and top, the recording of what they show, and the log's lines about operations.
 #include "server/commands/diagnostics.hpp"
 
 #include "core/text.hpp"
@@ -65,6 +65,68 @@ void addReplyCounts(Builder& out, const CommandCall& call, DocView reply) {
            {"protocol", call.request.framing.isLegacyQuery ? "op_query" : "op_msg"}});
 }
 
+Ref<const Schema> defaultProfile(CommandCall& call) {
+  const Document options = Document::of({{"capped", true}, {"size", kDefaultProfileBytes}});
+  return parseProfileOptions(call.database, options.view(), call.operation);
+}
+
+std::string namespaceOf(const CommandCall& call) {
+  const std::string_view collection = collectionOf(call);
+  return fmt::format("{}.{}", call.database, collection.empty() ? "$cmd" : collection);
+}
+
+Value appNameOf(const CommandCall& call) {
+  return call.client.appName().empty() ? Value() : Value(call.client.appName());
+}
+
+void addWork(Builder& out, const OperationFigures& figures) {
+  if (figures.planSummary.empty()) return;
+  out.add({{"keysExamined", Value::narrowest(figures.keysExamined)},
+           {"docsExamined", Value::narrowest(figures.docsExamined)},
+           {"hasSortStage", figures.hasSortStage ? Value(true) : Value()}});
+}
+
+void addFailure(Builder& out, const Error* failure) {
+  if (failure == nullptr) return;
+  out.add({{"ok", 0.0},
+           {"errMsg", failure->message()},
+           {"errName", codeName(failure->code())},
+           {"errCode", static_cast<int32_t>(failure->code())}});
+}
+
+// Work that takes any time has moved to a worker, so a quick command pays for no summary of its plan.
+bool wantsFigures(const CommandCall& call) {
+  return call.node.profiler.isOn() || call.operation.runner().mayBlock() ||
+         call.node.profiler.slowMillis.load(std::memory_order_relaxed) <= 1 ||
+         call.node.log.shows(1, LogTopic::Command);
+}
+
+void logOperation(CommandCall& call, const Error* failure, int64_t millis) {
+  const bool waits = call.figures.awaitsData || (call.command->has(kHandshake) && call.body.has("maxAwaitTimeMS"));
+  const bool isSlow =
+      !waits && millis >= call.node.profiler.slowMillis && Random().fraction() < call.node.profiler.sampleRate;
+  if (!isSlow && !call.node.log.shows(1, LogTopic::Command)) return;
+  Builder out;
+  out.add({{"type", "command"}, {"ns", namespaceOf(call)}, {"appName", appNameOf(call)}});
+  addShownCommand(out, "command", call.body);
+  if (!call.figures.planSummary.empty()) out.add("planSummary", call.figures.planSummary);
+  addWork(out, call.figures);
+  addFailure(out, failure);
+  addReplyCounts(out, call, call.reply.finish());
+  out.add({{"remote", call.client.endpoints().remote}, {"durationMillis", Value::narrowest(millis)}});
+  // Tools that read mongod's log look for these words.
+  if (isSlow) return call.node.log.info(LogTopic::Command, "Slow query", LogFields(out.finish()));
+  call.node.log.debug(1, LogTopic::Command, "Command finished", LogFields(out.finish()));
+}
+
+void logLostHistory(const CommandCall& call, const Error& failure) {
+  const bool readsOplog = failure.code() == ErrorCode::CappedPositionLost && call.database == "local";
+  if (failure.code() != ErrorCode::ChangeStreamHistoryLost && !readsOplog) return;
+  call.node.log.warn(
+      LogTopic::Query, "A stream has lost its place in the history",
+      {{"ns", namespaceOf(call)}, {"appName", appNameOf(call)}, {"remote", call.client.endpoints().remote}});
+}
+
 template <typename AddCounts>
 void profile(CommandCall& call, DocView command, const Error* failure, int64_t millis, const AddCounts& addCounts) {
   Profiler& profiler = call.node.profiler;
@@ -73,31 +135,24 @@ void profile(CommandCall& call, DocView command, const Error* failure, int64_t m
   if (settings.level == 1 && !settings.filter &&
       (millis < profiler.slowMillis || Random().fraction() >= profiler.sampleRate))
     return;
-  const std::string_view collection = collectionOf(call);
+  // With --profile a database gets its profile when it is first used.
+  if (!profiler.find(call.database)) {
+    if (failure != nullptr || !call.command->has(kReads | kWrites)) return;
+    profiler.configure(settings, defaultProfile(call));
+  }
   const OperationFigures& figures = call.figures;
-  const bool hasPlan = !figures.planSummary.empty();
   Builder out;
-  out.add({{"op", operationKind(call.command->name)},
-           {"ns", Namespace(call.database, collection.empty() ? "$cmd" : collection).text()}});
+  out.add({{"op", operationKind(call.command->name)}, {"ns", namespaceOf(call)}});
   addShownCommand(out, "command", command);
-  if (hasPlan) {
-    out.add({{"keysExamined", Value::narrowest(figures.keysExamined)},
-             {"docsExamined", Value::narrowest(figures.docsExamined)},
-             {"hasSortStage", figures.hasSortStage ? Value(true) : Value()}});
-  }
+  addWork(out, figures);
   addCounts(out);
-  if (failure != nullptr) {
-    out.add({{"ok", 0.0},
-             {"errMsg", failure->message()},
-             {"errName", codeName(failure->code())},
-             {"errCode", static_cast<int32_t>(failure->code())}});
-  }
+  addFailure(out, failure);
   const std::string_view remote = call.client.endpoints().remote;
   out.add({{"millis", Value::narrowest(millis)},
-           {"planSummary", hasPlan ? Value(figures.planSummary) : Value()},
+           {"planSummary", figures.planSummary.empty() ? Value() : Value(figures.planSummary)},
            {"ts", wallClockNow()},
            {"client", remote.substr(0, remote.rfind(':'))},
-           {"appName", call.client.appName().empty() ? Value() : Value(call.client.appName())},
+           {"appName", appNameOf(call)},
            {"allUsers", ArrayView()},
            {"user", ""}});
   if (settings.level == 2 || !settings.filter || settings.filter->accepts(out.finish()))
@@ -137,8 +192,7 @@ void setProfiling(CommandCall& call) {
   const Profiler::Settings before = profiler.settings(call.database);
   const Profiler::Settings after{level >= 0 && level <= 2 ? static_cast<int32_t>(level) : before.level,
                                  filter.isMissing() ? before.filter : parseProfileFilter(filter, call.operation)};
-  const Document options = Document::of({{"capped", true}, {"size", kDefaultProfileBytes}});
-  profiler.configure(after, parseProfileOptions(call.database, options.view(), call.operation));
+  profiler.configure(after, defaultProfile(call));
 
   Builder& reply = call.reply;
   reply.add(
@@ -192,7 +246,7 @@ Ref<const Schema> parseProfileOptions(std::string_view database, DocView options
 }
 
 void notePlan(CommandCall& call, const Plan& plan) {
-  if (!call.node.profiler.isOn()) return;
+  if (!wantsFigures(call)) return;
   call.figures.keysExamined += plan.state().keysExamined;
   call.figures.docsExamined += plan.state().docsExamined;
   Builder stages;
@@ -201,7 +255,7 @@ void notePlan(CommandCall& call, const Plan& plan) {
 }
 
 void noteResults(CommandCall& call, const Results& results) {
-  const auto* planned = call.node.profiler.isOn() ? dynamic_cast<const PlannedResults*>(&results) : nullptr;
+  const auto* planned = wantsFigures(call) ? dynamic_cast<const PlannedResults*>(&results) : nullptr;
   if (planned != nullptr && planned->plan() != nullptr) notePlan(call, *planned->plan());
 }
 
@@ -225,6 +279,10 @@ void recordOperation(CommandCall& call, const Error* failure) {
   const int64_t micros = Instant::now().microsSince(call.operation.started());
   const std::string_view name = call.command->name;
   count(call, failure == nullptr, micros);
+  if (failure != nullptr) logLostHistory(call, *failure);
+  if (micros / 1000 >= call.node.profiler.slowMillis.load(std::memory_order_relaxed) ||
+      call.node.log.shows(1, LogTopic::Command))
+    logOperation(call, failure, micros / 1000);
   if (!call.node.profiler.isOn() || name == "profile") return;
   if (failure == nullptr && (name == "update" || name == "delete")) return;
   try {

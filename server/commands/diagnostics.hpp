@@ -1,4 +1,4 @@
-// What commands tell the profiler and `top`. All of it belongs to the running command.
+// What commands tell the profiler, `top` and the log. All of it belongs to the running command.
 #pragma once
 
 #include "core/error.hpp"
@@ -16,7 +16,7 @@ class PlannedResults : public Results {
   virtual const Plan* plan() const = 0;
 };
 
-// Both add to the call's figures, and do nothing unless some database is being profiled.
+// Both add to the call's figures, and do nothing unless the call may be profiled or logged.
 void notePlan(CommandCall& call, const Plan& plan);
 void noteResults(CommandCall& call, const Results& results);
 

@@ -72,15 +72,8 @@ void whatsmyuri(CommandCall& call) { call.reply.add("you", call.client.endpoints
 
 void getCmdLineOpts(CommandCall& call) {
   call.read({});
-  const Node::Options& options = call.node.options;
-  Builder& reply = call.reply;
-  reply.addArrayOf("argv", options.commandLine);
-  reply.addObject("parsed", [&] {
-    reply.addObject("net", {{"port", int32_t{options.replication.port}}});
-    if (!options.replication.setName.empty())
-      reply.addObject("replication", {{"replSet", options.replication.setName}});
-    if (call.node.parameters.enableTestCommands != 0) reply.addObject("setParameter", {{"enableTestCommands", "1"}});
-  });
+  call.reply.addArrayOf("argv", call.node.options.commandLine);
+  call.reply.add("parsed", call.node.options.givenSettings.view());
 }
 
 void getLog(CommandCall& call) {
@@ -88,9 +81,26 @@ void getLog(CommandCall& call) {
   call.read({Argument("getLog", name).notNull()});
   if (name == "*") return call.reply.addArrayOf("names", std::array{"global", "startupWarnings"});
   if (name != "global" && name != "startupWarnings") fail(ErrorCode::OperationFailed, "No log named '{}'", name);
-  const std::vector<std::string> lines = name == "global" ? call.node.log.recentLines() : std::vector<std::string>();
-  call.reply.add("totalLinesWritten", name == "global" ? Value::narrowest(call.node.log.linesWritten()) : 0);
+  const Log& log = call.node.log;
+  const std::vector<std::string> lines = name == "global" ? log.recentLines() : log.startupWarnings();
+  call.reply.add("totalLinesWritten", Value::narrowest(name == "global" ? log.linesWritten() : std::ssize(lines)));
   call.reply.addArrayOf("log", lines);
+}
+
+void logRotate(CommandCall& call) {
+  call.read({});
+  const Value which = call.body.first().value;
+  if (!which.isString() && !which.isNumber() && !which.is(Type::Bool))
+    fail(ErrorCode::TypeMismatch, "logRotate takes 1, 'server' or 'audit', not {}", typeName(which.type()));
+  const Log& log = call.node.log;
+  Log::Files files = Log::Files::All;
+  if (which.isString()) {
+    files = which.asString() == "server" ? Log::Files::Server : Log::Files::Audit;
+    if (files == Log::Files::Audit && (which.asString() != "audit" || !log.hasAuditFile()))
+      fail(ErrorCode::NoSuchKey, "There is no log named '{}'", which.asString());
+  }
+  call.operation.expectLongWork();
+  if (!log.rotate(files)) fail(ErrorCode{37}, "Log rotation failed, and the log says why");
 }
 
 // For a command of mongod's that belongs to something Mayfly lacks.
@@ -122,6 +132,7 @@ constexpr Command kCommands[] = {
     {"getLog", getLog, kAdminOnly},
     {"hostInfo", hostInfo},
     {"listCommands", listCommands},
+    {"logRotate", logRotate, kAdminOnly},
     {"ping", ping, kStable},
     {"whatsmyuri", whatsmyuri},
 

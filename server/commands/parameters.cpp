@@ -1,5 +1,6 @@
 // getParameter, setParameter and configureFailPoint.
 #include "server/commands/call.hpp"
+#include "server/logging/verbosity.hpp"
 
 namespace mayfly {
 namespace {
@@ -25,13 +26,22 @@ void getParameter(CommandCall& call) {
   offer("featureCompatibilityVersion", Document::of({{"version", "8.0"}}).view(), false, false);
   for (const Parameters::Row& row : Parameters::table())
     offer(row.name, call.node.parameters.get(row), !row.startupOnly, true);
+  for (const std::string_view name : kLogParameters)
+    offer(name, getLogParameter(call.node.log, name)[name], true, true);
   if (!found) fail(ErrorCode::InvalidOptions, "no option found to get");
 }
 
 void setParameter(CommandCall& call) {
   std::vector<std::pair<const Parameters::Row*, Value>> assignments;
+  std::vector<LogChange> logChanges;
+  Document firstWas;
   for (const auto& [name, value] : call.body) {
     if (name == "setParameter" || Envelope::hasField(name)) continue;
+    if (isLogParameter(name)) {
+      logChanges.push_back(LogChange::of(name, value));
+      if (!firstWas) firstWas = getLogParameter(call.node.log, name);
+      continue;
+    }
     const Parameters::Row* row = Parameters::find(name);
     if (row == nullptr)
       fail(ErrorCode::InvalidOptions, "attempted to set unrecognized parameter [{}], use help:true to see options ",
@@ -40,9 +50,11 @@ void setParameter(CommandCall& call) {
     // Tried on a copy first, so that a bad value changes nothing.
     Parameters().set(*row, value);
     assignments.emplace_back(row, value);
+    if (!firstWas) firstWas = Document::of({{name, call.node.parameters.get(*row)}});
   }
-  if (assignments.empty()) fail(ErrorCode::InvalidOptions, "no option found to set, use help:true to see options ");
-  call.reply.add("was", call.node.parameters.get(*assignments.front().first));
+  if (!firstWas) fail(ErrorCode::InvalidOptions, "no option found to set, use help:true to see options ");
+  call.reply.add("was", firstWas.view().first().value);
+  for (const LogChange& change : logChanges) change.applyTo(call.node.log);
   for (const auto& [row, value] : assignments) call.node.parameters.set(*row, value);
 }
 

@@ -153,7 +153,7 @@ ModifyResult WriteBatch::modify(const Namespace& ns, const Statement& statement,
     explainWrite(call_, request, context);
     return {};
   }
-  if (call_.node.profiler.isOn()) request.onSearched = [this](const Plan& plan) { notePlan(call_, plan); };
+  request.onSearched = [this](const Plan& plan) { notePlan(call_, plan); };
   const StatementResult* recorded = findRetried(index);
   ModifyResult result =
       recorded != nullptr ? ModifyResult::repeat(*recorded) : modifyDocuments(target, request, context);

@@ -12,27 +12,42 @@ constexpr size_t kMostNamesPerShard = 4096;
 
 }  // namespace
 
+void Profiler::setFirstLevel(int32_t level) {
+  firstLevel_ = level;
+  if (level > 0) ++profiled_;
+}
+
+Profiler::Database& Profiler::entryOf(std::string_view database) {
+  const auto [entry, isNew] = databases_.try_emplace(std::string(database), Database{{firstLevel_}});
+  if (isNew && firstLevel_ > 0) ++profiled_;
+  return entry->second;
+}
+
+bool Profiler::isAsAtFirst(const Database& database) const {
+  return firstLevel_ == 0 && !database.schema && !database.settings.filter;
+}
+
 Profiler::Settings Profiler::settings(std::string_view database) const {
   const std::lock_guard lock(mutex_);
   const auto found = databases_.find(database);
-  return found != databases_.end() ? found->second.settings : Settings();
+  return found != databases_.end() ? found->second.settings : Settings{firstLevel_};
 }
 
 void Profiler::configure(Settings settings, const Ref<const Schema>& schema) {
   const std::lock_guard lock(mutex_);
   const std::string name(schema->ns.database());
-  Database& database = databases_[name];
+  Database& database = entryOf(name);
   if (settings.level > 0 && !database.schema) database.schema = schema;
   if (settings.level > 0 && !database.schema->capped)
     fail(ErrorCode::NamespaceExists, "{} exists but isn't capped", schema->ns.text());
   profiled_ += (settings.level > 0 ? 1 : 0) - (database.settings.level > 0 ? 1 : 0);
   database.settings = std::move(settings);
-  if (!database.schema && !database.settings.filter) databases_.erase(name);
+  if (isAsAtFirst(database)) databases_.erase(name);
 }
 
 void Profiler::create(const Ref<const Schema>& schema) {
   const std::lock_guard lock(mutex_);
-  Database& database = databases_[std::string(schema->ns.database())];
+  Database& database = entryOf(schema->ns.database());
   if (!database.schema) database.schema = schema;
   if (database.schema->options.view().bytes() != schema->options.view().bytes())
     fail(ErrorCode::NamespaceExists, "namespace {} already exists, but with different options", schema->ns.text());
@@ -45,7 +60,7 @@ bool Profiler::drop(std::string_view database) {
   if (found->second.settings.level > 0)
     fail(ErrorCode::IllegalOperation, "turn off profiling before dropping system.profile collection");
   found->second = {found->second.settings};
-  if (!found->second.settings.filter) databases_.erase(found);
+  if (isAsAtFirst(found->second)) databases_.erase(found);
   return true;
 }
 

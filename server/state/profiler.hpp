@@ -22,6 +22,8 @@ struct OperationFigures {
   bool hasSortStage = false;
   // Empty without a plan.
   std::string planSummary;
+  // It waits for data on purpose, so its time does not make it slow.
+  bool awaitsData = false;
 };
 
 class Profiler {
@@ -39,6 +41,8 @@ class Profiler {
     int64_t bytes = 0;
   };
 
+  // The level of every database that is given no other. Before any command runs.
+  void setFirstLevel(int32_t level);
   // Whether any database is being profiled.
   bool isOn() const { return profiled_.load(std::memory_order_relaxed) > 0; }
   Settings settings(std::string_view database) const;
@@ -69,6 +73,10 @@ class Profiler {
     int64_t bytes = 0;
   };
 
+  Database& entryOf(std::string_view database);
+  bool isAsAtFirst(const Database& database) const;
+
+  int32_t firstLevel_ = 0;
   mutable std::mutex mutex_;
   std::map<std::string, Database, std::less<>> databases_;
   std::atomic<int> profiled_{0};

@@ -98,7 +98,7 @@ def test_server_flags_reach_the_members(binary, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flags", "status"), [(["--unknown"], 2), (["--rs-seed", "a"], 2), (["--rs-priorities", "1"], 1)]
+    ("flags", "status"), [(["--unknown"], 2), (["--rs-seed", "a"], 2), (["--rs-priorities", "1"], 2)]
 )
 def test_a_faulty_flag_is_reported(binary, flags, status):
     result = subprocess.run([binary, "cluster", *flags], capture_output=True, text=True, timeout=PATIENCE_SECONDS)
