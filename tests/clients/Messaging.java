@@ -17,7 +17,26 @@ import java.util.concurrent.TimeUnit;
 public class Messaging {
   private static final String TOPIC = "work";
   private static final long TTL_MILLIS = TimeUnit.MINUTES.toMillis(30);
-  private static final int SENDING_THREADS = 4;
+  private static final int THREADS = 4;
+
+  /**
+   * A thread that finds no idle connection to a primary that has just died waits for one and then throws, which can
+   * lose the mark on a message. One that finds a connection fails on it, rests, and asks who is primary now. So there
+   * are always more connections than threads, and the rest outlasts the search for the new primary.
+   */
+  private static Morphium connectForFailover(MorphiumConfig config) {
+    config.messagingSettings().setThreadPoolMessagingMaxSize(THREADS);
+    config.connectionSettings().setMinConnections(8 * THREADS);
+    config.driverSettings().setMaxConnectionIdleTime((int) TTL_MILLIS);
+    config.driverSettings().setMaxConnectionLifeTime((int) TTL_MILLIS);
+    config.driverSettings().setHeartbeatFrequency(500);
+    // A write that is not answered in this time is sent again, and a lock would then collide with itself.
+    config.connectionSettings().setMaxWaitTime(10_000);
+    var morphium = new Morphium(config);
+    // The setting of this name in the configuration does not reach the driver, which would rest for 100 ms.
+    morphium.getDriver().setSleepBetweenErrorRetries(3_000);
+    return morphium;
+  }
 
   private static MorphiumMessaging join(String[] arguments, String name) throws Exception {
     var config = new MorphiumConfig();
@@ -25,10 +44,11 @@ public class Messaging {
     config.connectionSettings().setDatabase(arguments[1]);
     config.driverSettings().setAppName(name);
     config.messagingSettings().setMessagingImplementation(arguments[2]);
-    var messaging = new Morphium(config).createMessaging();
+    var messaging = connectForFailover(config).createMessaging();
     messaging.setSenderId(name);
     messaging.start();
     if (!messaging.waitForReady(60, TimeUnit.SECONDS)) throw new IllegalStateException(name + " did not start");
+    report("joined", name);
     return messaging;
   }
 
@@ -65,7 +85,7 @@ public class Messaging {
     }
     report("ready", sender.getCollectionName(TOPIC), sender.getLockCollectionName(TOPIC));
 
-    var senders = Executors.newFixedThreadPool(SENDING_THREADS);
+    var senders = Executors.newFixedThreadPool(THREADS);
     var commands = new BufferedReader(new InputStreamReader(System.in));
     // Each line is a kind of message and its value.
     for (String line; (line = commands.readLine()) != null; ) {

@@ -14,9 +14,13 @@ from support.waiting import wait_until
 
 HERE = Path(__file__).parent
 JAVA = Path(os.environ["JAVA_HOME"], "bin/java") if "JAVA_HOME" in os.environ else "java"
+# The optimising compiler would cost more than it saves.
+SHORT_RUN = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 DATABASE = "morphium"
 # Longer than Morphium's slowest way to find a message, which is a poll every 10 s.
 QUIET_SECONDS = 25
+# Three consumers, each with four threads for events and one that polls.
+HANDLING_THREADS = 15
 
 pytestmark = pytest.mark.parametrize(
     "layout", ["StandardMessaging", "DualChannelMessaging", "MultiCollectionMessaging"]
@@ -38,22 +42,15 @@ class Clients:
         self._process.stdin.writelines(f"{kind} {value}\n" for value in values)
         self._process.stdin.flush()
 
-    def send_until_acknowledged(self, kind, value):
-        """Just after a failover, Morphium can wait 30 s for a connection to the dead primary, and then throw."""
-        outcomes = [self.reports[report] for report in ["sent", "answered", "failed"]]
-        for _ in range(3):
-            self.send(kind, value)
-            self.wait_for(f"{value} is sent", lambda: any(value in outcome for outcome in outcomes))
-            if self.reports["failed"].pop(value, None) is None:
-                return
-        raise AssertionError(f"{value} could not be sent")
-
     def wait_for(self, what, condition):
         """For as long as there is progress."""
         while not condition():
             assert self._process.poll() is None, "the clients have crashed"
             seen = self.last_report
             wait_until(lambda seen=seen: condition() or self.last_report > seen or self._process.poll(), what)
+
+    def wait_until_idle(self, is_done):
+        self.wait_for("all is quiet", lambda: is_done() or time.monotonic() > self.last_report + QUIET_SECONDS)
 
     def _listen(self):
         for line in self._process.stdout:
@@ -66,8 +63,8 @@ class Clients:
 @pytest.fixture
 def clients(replica_set, layout, tmp_path):
     jars = Path(os.environ["MORPHIUM_JARS"]).resolve()
-    command = [JAVA, "-cp", jars / "*", f"-Dlogback.configurationFile={HERE / 'logback.xml'}", HERE / "Messaging.java"]
-    command += [",".join(replica_set.hosts), DATABASE, layout]
+    command = [JAVA, *SHORT_RUN, "-cp", jars / "*", f"-Dlogback.configurationFile={HERE / 'logback.xml'}"]
+    command += [HERE / "Messaging.java", ",".join(replica_set.hosts), DATABASE, layout]
     with contextlib.ExitStack() as stack:
         log = stack.enter_context((tmp_path / "morphium.log").open("w"))
         process = stack.enter_context(
@@ -83,7 +80,7 @@ def exchange_each_kind(clients, prefix):
     for kind, receivers in [("broadcast", 3), ("directed", 1), ("exclusive", 1), ("request", 1)]:
         value = f"{prefix}-{kind}"
         names = handled[kind] = clients.reports["handled"][value]
-        clients.send_until_acknowledged(kind, value)
+        clients.send(kind, value)
         clients.wait_for(f"{value} is handled", lambda names=names, receivers=receivers: len(names) >= receivers)
     clients.wait_for("the answer arrives", lambda: clients.reports["answered"].get(f"{prefix}-request"))
     assert clients.reports["answered"][f"{prefix}-request"] == handled["request"]
@@ -110,23 +107,32 @@ def test_each_kind_of_message_arrives_before_and_after_a_failover(replica_set, c
 def test_no_exclusive_message_is_handled_twice_across_a_kill(replica_set, clients, layout):
     count = 10_000
     sent, failed, handled = (clients.reports[report] for report in ["sent", "failed", "handled"])
-    clients.send("exclusive", *range(count // 2))
-    clients.wait_for("a quarter is handled", lambda: len(handled) >= count // 4)
-    clients.send("exclusive", *range(count // 2, count))
-    clients.wait_for("sending has gone on", lambda: len(sent) >= count // 2 + 100)
-    replica_set.primary().kill()
+    step = 200
+    for first in range(0, count, step):
+        clients.wait_for("the consumers keep up", lambda first=first: len(handled) >= first - step)
+        clients.send("exclusive", *range(first, first + step))
+        if first == count // 2:
+            clients.wait_for("sending has gone on", lambda: len(sent) >= count // 2 + step // 10)
+            replica_set.primary().kill()
     clients.wait_for("all are sent", lambda: len(sent) + len(failed) == count)
 
-    def has_settled():
-        return set(sent) <= set(handled) or time.monotonic() > clients.last_report + QUIET_SECONDS
-
-    clients.wait_for("the consumers are idle", has_settled)
-    assert {value: names for value, names in handled.items() if len(names) > 1} == {}
-    unhandled = set(sent) - set(handled)
     with replica_set.client() as client:
-        db = client[DATABASE]
-        assert set(sent) <= set(db[clients.collection].distinct("value"))
-        # A consumer whose lock was granted, but not the reply, takes itself for the loser and leaves the lock behind.
-        locked = {"_id": {"$in": db[clients.lock_collection].distinct("_id")}, "processed_by": []}
-        assert unhandled <= set(db[clients.collection].distinct("value", locked))
-    print(f"\n{layout}: {len(sent)} acknowledged, {len(handled)} handled, {len(unhandled)} behind an orphaned lock")
+        messages, locks = client[DATABASE][clients.collection], client[DATABASE][clients.lock_collection]
+        assert set(sent) <= set(messages.distinct("value"))
+
+        def orphans():
+            """A consumer that got a lock, but not the reply, takes itself for the loser and leaves the lock behind."""
+            locked = messages.find({"_id": {"$in": locks.distinct("_id")}, "processed_by": []})
+            return {message["value"]: message["_id"] for message in locked}
+
+        clients.wait_until_idle(lambda: set(sent) <= set(handled))
+        unhandled, cut_off = set(sent) - set(handled), orphans()
+        twice = {value: names for value, names in handled.items() if len(names) > 1}
+        print(f"\n{layout}: {len(sent)} acknowledged, {len(handled)} handled, {len(twice)} of them twice, ", end="")
+        print(f"{len(unhandled)} behind a lock whose reply was cut off")
+        assert unhandled <= set(cut_off)
+        assert len(unhandled) <= HANDLING_THREADS
+
+        locks.delete_many({"_id": {"$in": [cut_off[value] for value in unhandled]}})
+        clients.wait_for("the freed messages are handled", lambda: set(sent) <= set(handled))
+    assert {value: names for value, names in handled.items() if len(names) > 1} == {}
