@@ -29,8 +29,9 @@ def flood(queue: Collection[Document], batch_sizes: list[int], most: int = 30_00
                 queue.insert_many({"_id": number, "processed_by": [], "payload": PAYLOAD} for number in batch)
             except BulkWriteError as error:
                 # Cut short after it was let in. Part of it is stored, so a driver must not be told to send it again.
-                assert [each["code"] for each in error.details["writeErrors"]] == [146]
-                assert not any(map(error.has_error_label, OVERLOAD_LABELS))
+                codes = [each["code"] for each in error.details["writeErrors"]]
+                if codes != [146] or any(map(error.has_error_label, OVERLOAD_LABELS)):
+                    raise
                 return acknowledged + batch[: error.details["nInserted"]]
             except OperationFailure as error:
                 if error.code != 146 or not all(map(error.has_error_label, OVERLOAD_LABELS)):
