@@ -32,6 +32,10 @@ def outcome(answer: list[Reply]) -> str:
     return "empty" if content in [(), "{n: 0}", "{n: 0, nModified: 0}"] else "result"
 
 
+def succeeded(answer: list[Reply]) -> bool:
+    return outcome(answer) in ["empty", "result"]
+
+
 class Comparison:
     def __init__(self, mongod: Subject, mayfly: Subject, shrink_attempts: int) -> None:
         self._subjects = [mongod, mayfly]
@@ -51,14 +55,31 @@ class Comparison:
             command = generator.make(rule)
             wanted, got = self._answers(command)
             kind = outcome(wanted)
-            self.tally["mongod died" if wanted[0] == CRASH else kind if kind in ["empty", "result"] else "error"] += 1
+            self.tally["mongod died" if wanted[0] == CRASH else kind if succeeded(wanted) else "error"] += 1
             if kind == "result":
                 self.names.update(re.findall(r"(\$\w+):", case_json.render(command)))
-            if wanted != got and wanted[0] != CRASH:
-                self.tally["different"] += 1
-                self._report(label, data, command, (kind, outcome(got)))
-            if wanted != got:
-                self._load(data)
+            if wanted == got:
+                continue
+            if wanted[0] != CRASH:
+                self._judge(label, data, command, wanted, got)
+            self._load(data)
+
+    def _judge(self, label: str, data: Data, command: Document, wanted: list[Reply], got: list[Reply]) -> None:
+        """Where mongod's own answer depends on its plan, MongoDB does not define it, and either one is right.
+
+        That does not excuse another error code, although mongod's two engines have different ones.
+        """
+        mongod = self._subjects[0]
+        if succeeded(wanted) or succeeded(got):
+            mongod.load(data.with_only_search_indexes())
+            with mongod.using_classic_engine():
+                second_opinion = mongod.answer(command)
+            if second_opinion == got:
+                self.tally["as mongod under another plan"] += 1
+                print(f"# {label}: mongod's answer depends on its plan: {case_json.render(command)}\n", flush=True)
+                return
+        self.tally["different"] += 1
+        self._report(label, data, command, (outcome(wanted), outcome(got)))
 
     def _load(self, data: Data) -> bool:
         wanted, got = (subject.load(data) for subject in self._subjects)
@@ -125,6 +146,8 @@ def main() -> int:
         for seed, sent in enumerate(range(0, options.commands, COMMANDS_PER_ROUND), options.seed):
             commands = min(COMMANDS_PER_ROUND, options.commands - sent)
             comparison.run_round(Generator(rules, str(seed)), options.rule, commands, f"seed {seed}")
+            if seed % 50 == 0:
+                print(f"# after seed {seed}: {dict(comparison.tally)}", file=sys.stderr, flush=True)
             if comparison.tally["different"] >= options.differences:
                 break
     print(f"# {dict(comparison.tally)}; {len(comparison.names)} operators and stages were in commands with a result")

@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,9 +29,17 @@ class Data:
         specs = [{"name": f"i{number}", **index} for number, index in enumerate(self.indexes)]
         return [{"create": "c"}, *({"createIndexes": "c", "indexes": [spec]} for spec in specs)]
 
+    def documents_of(self, collection: str) -> list[Document]:
+        return self.documents if collection == "c" else self.documents[:5]
+
     def insert_command(self, collection: str) -> Document:
-        documents = self.documents if collection == "c" else self.documents[:5]
-        return {"insert": collection, "documents": documents, "ordered": False}
+        return {"insert": collection, "documents": self.documents_of(collection), "ordered": False}
+
+    def with_only_search_indexes(self) -> "Data":
+        """Text and geospatial searches cannot do without theirs."""
+        kinds = ["text", "2d", "2dsphere"]
+        needed = [index for index in self.indexes if any(kind in kinds for kind in index["key"].values())]
+        return Data(needed, self.documents)
 
 
 def writes(command: Document) -> bool:
@@ -71,15 +79,34 @@ class Subject:
         reply = self._run(command)
         answer = [reply if is_ordered(command) else reply.sorted()]
         if reply != CRASH and writes(command):
+            reading = contents_command(command)
+            contents = self._run(reading)
             # Which documents a failing write reaches first depends on the plan.
-            failed = "writeErrors" in reply.content or str(reply.content).startswith("error")
-            if failed:
+            if "writeErrors" in reply.content or str(reply.content).startswith("error"):
                 answer = [Reply(str(reply.content).rpartition("writeErrors")[2])]
             else:
-                answer.append(self._run(contents_command(command)).sorted())
-            assert self._data is not None
-            self.load(self._data)
+                answer.append(contents.sorted())
+            self._restore(reading["find"], contents)
         return answer
+
+    @contextlib.contextmanager
+    def using_classic_engine(self) -> Iterator[None]:
+        """For mongod, which has two engines."""
+        setting = "internalQueryFrameworkControl"
+        usual = self._connection.command("admin", {"setParameter": 1, setting: "forceClassicEngine"})["was"]
+        yield
+        self._connection.command("admin", {"setParameter": 1, setting: usual})
+
+    def _restore(self, collection: str, contents: Reply) -> None:
+        """Puts back only what has changed, since writes are most of what a run costs."""
+        if self._data is None:
+            return
+        loaded = {case_json.render(document): document for document in self._data.documents_of(collection)}
+        intact = [loaded.pop(text)["_id"] for text in contents.content if text in loaded]
+        if len(intact) < len(contents.content):
+            self._run({"delete": collection, "deletes": [{"q": {"_id": {"$nin": intact}}, "limit": 0}]})
+        if loaded:
+            self._run({"insert": collection, "documents": list(loaded.values()), "ordered": False})
 
     def _run(self, command: Document) -> Reply:
         try:

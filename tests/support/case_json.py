@@ -1,5 +1,6 @@
 """The notation of text cases: Extended JSON whose field names need no quotes, and that keeps BSON's number types."""
 
+import functools
 import json
 import math
 import re
@@ -9,6 +10,7 @@ from bson import Int64, json_util
 from bson.codec_options import DatetimeConversion
 
 _OPTIONS = json_util.RELAXED_JSON_OPTIONS.with_options(datetime_conversion=DatetimeConversion.DATETIME_MS)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _BARE_NAME = r"[\w$.]+"
 _STRING_OR_BARE_NAME = re.compile(rf'"(?:[^"\\]|\\.)*"|({_BARE_NAME})(?=\s*:)')
 
@@ -25,19 +27,22 @@ def parse(text: str) -> Any:
 
 def render(value: Any) -> str:
     """Two values render alike exactly when their types, contents and field order agree."""
+    if type(value) is int:
+        return str(value)
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_render_name(name)}: {render(item)}" for name, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(render, value)) + "]"
     if isinstance(value, Int64):
         return f'{{$numberLong: "{int(value)}"}}'
-    if value is None or type(value) in (bool, int, str) or (isinstance(value, float) and math.isfinite(value)):
-        return json.dumps(value, ensure_ascii=False)
+    if value is None or type(value) in (bool, str) or (isinstance(value, float) and math.isfinite(value)):
+        return _ENCODER.encode(value)
     return render(json_util.default(value, _OPTIONS))
 
 
+@functools.cache
 def _render_name(name: str) -> str:
-    return name if re.fullmatch(_BARE_NAME, name) else json.dumps(name, ensure_ascii=False)
+    return name if re.fullmatch(_BARE_NAME, name) else _ENCODER.encode(name)
 
 
 def _convert_wrapper(fields: dict[str, Any]) -> Any:

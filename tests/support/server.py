@@ -91,6 +91,8 @@ def start_mongod(binary: Path, directory: Path, flags: list[str]) -> ServerProce
     forms_set = not {"--standalone", "--replSet"} & set(flags)
     command = [str(binary), "--port", str(port), "--dbpath", str(directory), "--ipv6", "--nounixsocket"]
     command += ["--setParameter", "shutdownTimeoutMillisForSignaledShutdown=0"]
+    # A debug build spills even tiny groups to disk, which changes their rounding from that of a release build.
+    command += ["--setParameter", "allowDiskUseByDefault=false"]
     command += [*flags, "--replSet", "mayfly"] if forms_set else [flag for flag in flags if flag != "--standalone"]
     server = ServerProcess(command, directory, r'Waiting for connections","attr":\{"port":(\d+)')
     if forms_set:
