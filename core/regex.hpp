@@ -1,5 +1,5 @@
 // A regular expression with MongoDB's flags, on PCRE2. Immutable once compiled, and usable on any thread.
-// A match is bounded in steps and memory, and throws past the bound.
+// A match is bounded in steps and memory, and throws past the bound. A long one ticks its operation.
 #pragma once
 
 #include <memory>
@@ -11,15 +11,17 @@
 
 namespace mayfly {
 
+class Operation;
+
 class Regex {
  public:
   // Throws 51108 for an unknown flag, and `invalid` for a pattern that does not compile.
   Regex(std::string_view pattern, std::string_view flags, ErrorCode invalid = ErrorCode{51091});
 
-  bool matches(std::string_view subject) const;
+  bool matches(std::string_view subject, Operation& operation) const;
   // The first match at or after byte `start`, then each group; a group that took no part is nothing.
   // Empty if there is no match.
-  std::vector<std::optional<std::string_view>> find(std::string_view subject, size_t start = 0) const;
+  std::vector<std::optional<std::string_view>> find(std::string_view subject, size_t start, Operation& operation) const;
 
  private:
   struct Compiled;

@@ -21,7 +21,7 @@ class PatternMatch final : public PathPredicate {
   bool matchesValue(Value value, MatchState& state) const override {
     if (rankOf(value) != Rank::String) return value.isIdenticalTo(operand());
     state.query.operation->tickBytes(value.bytes().size());
-    return regex_.matches(value.asString());
+    return regex_.matches(value.asString(), *state.query.operation);
   }
 
  private:

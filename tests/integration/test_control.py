@@ -91,3 +91,16 @@ def test_an_idle_cursor_times_out_unless_it_asks_not_to(running):
         wait_until(lambda: connection.command("admin", {"serverStatus": 1})["metrics"]["cursor"]["timedOut"], "timeout")
         assert code_of(connection.command("db", {"getMore": idle, "collection": "c"})) == 43
         assert code_of(connection.command("db", {"getMore": kept, "collection": "c"})) == 0
+
+
+@pytest.mark.mayfly_only
+@pytest.mark.parametrize(
+    "texts",
+    [["a" * 19 + "!"] * 20_000, [("a" * 19 + "!") * 200_000 + "!"]],
+    ids=["many short matches", "one long match"],
+)
+def test_max_time_ms_ends_a_regular_expression_that_backtracks(db, texts):
+    db.texts.insert_one({"text": texts})
+
+    with fails_with(50):
+        db.texts.find_one({"text": {"$regex": "(a+)+[bc]"}}, max_time_ms=50)

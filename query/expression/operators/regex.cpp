@@ -50,12 +50,12 @@ size_t offsetOf(const Groups& groups, std::string_view text) {
 }
 
 // In these three, `regex` is null if the input or the pattern is.
-Value matches(const OperatorCall& /*call*/, const Regex* regex, std::string_view text) {
-  return regex != nullptr && regex->matches(text);
+Value matches(const OperatorCall& call, const Regex* regex, std::string_view text) {
+  return regex != nullptr && regex->matches(text, *call.frame().query.operation);
 }
 
 Value findFirst(const OperatorCall& call, const Regex* regex, std::string_view text) {
-  const Groups groups = regex != nullptr ? regex->find(text) : Groups();
+  const Groups groups = regex != nullptr ? regex->find(text, 0, *call.frame().query.operation) : Groups();
   if (groups.empty()) return Value::null();
   const size_t position = countCodePoints(text.substr(0, offsetOf(groups, text)));
   return makeObject(call.frame(), [&](Builder& out) { addMatch(out, groups, position); });
@@ -69,7 +69,7 @@ Value findAll(const OperatorCall& call, const Regex* regex, std::string_view tex
     size_t codePoints = 0;
     do {
       call.frame().tick();
-      const Groups groups = regex->find(text, start);
+      const Groups groups = regex->find(text, start, *call.frame().query.operation);
       if (groups.empty()) break;
       const size_t offset = std::max(offsetOf(groups, text), start);
       codePoints += countCodePoints(text.substr(counted, offset - counted));

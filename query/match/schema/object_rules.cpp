@@ -89,7 +89,7 @@ class PatternProperty {
   std::optional<Field> firstRefused(Value object, Operation& operation) const {
     for (const Field& field : object.asDocument()) {
       operation.tick();
-      if (regex_.matches(field.name) && !schema_.accepts(field.value, operation)) return field;
+      if (regex_.matches(field.name, operation) && !schema_.accepts(field.value, operation)) return field;
     }
     return std::nullopt;
   }
@@ -177,7 +177,8 @@ class AdditionalProperties final : public SchemaRule {
     for (const Field& field : object.asDocument()) {
       operation.tick(1 + std::ssize(patterns_));
       if (named_.contains(field.name)) continue;
-      if (std::any_of(patterns_.begin(), patterns_.end(), [&](auto& regex) { return regex.matches(field.name); }))
+      if (std::any_of(patterns_.begin(), patterns_.end(),
+                      [&](auto& regex) { return regex.matches(field.name, operation); }))
         continue;
       if (!schema_ || !schema_->accepts(field.value, operation)) refused.push_back(field.name);
     }
