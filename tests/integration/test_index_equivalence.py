@@ -10,11 +10,17 @@ from support.errors import code_of, succeeded
 from support.observing import ids
 
 SCALARS = [None, 0, 1, 1.0, Int64(2), 2.5, Decimal128("3"), -1, float("nan"), "", "a", "A", "ab", "b", "10", "9", True]
+SCALARS += ["á", "a-b"]
 PATHS = ["a", "a", "a.x", "a.x", "a.y", "a.x.y", "a.0", "a.0.x", "k"]
 PARTIAL_FILTERS = [{"k": {"$gt": 0}}, {"a": {"$exists": True}}, {"a.x": {"$lte": 2}}, {"k": {"$in": [1, "a"]}}]
 COLLATIONS = [{"locale": "en", "strength": 1}, {"locale": "en", "numericOrdering": True}, {"locale": "simple"}]
-KINDS = ["ordered", "ordered", "ordered", "collated", "collated", "hashed", "wildcard", "wildcard", "2d", "2dsphere"]
-TRIALS = 20
+COLLATIONS += [{"locale": "fr_CA", "caseFirst": "upper"}, {"locale": "en", "strength": 2, "alternate": "shifted"}]
+SIMPLE = {"collation": {"locale": "simple"}}
+KINDS = ["ordered", "collated", "unique", "hashed", "wildcard", "2d", "2dsphere", "text"]
+CLUSTERED = {"clusteredIndex": {"key": {"_id": 1}, "unique": True}}
+# Each kind meets each of these. Indexes and queries that name no collation take the collection's.
+COLLECTION_OPTIONS = [{}, CLUSTERED, {"collation": COLLATIONS[0]}]
+WORDS = ["ant", "bee", "cat", "dog", "elk", "fox"]
 ROUNDS = 12
 QUERIES_PER_ROUND = 10
 
@@ -48,7 +54,8 @@ class Generator(random.Random):
 
     def document(self):
         """`k` and `y` are never arrays, so that compound indexes with them accept every document."""
-        return self.some_of({"a": self.value(2), "k": self.scalar(), "flat": self.pairs(), "round": self.shape()})
+        places = {"flat": self.pairs(), "round": self.shape()}
+        return self.some_of({"a": self.value(2), "k": self.scalar(), **places, "words": self.sample(WORDS, 2)})
 
     def pair(self):
         return [self.randint(-8, 8) * self.choice([0.25, 22.5]), self.randint(-8, 8) * self.choice([0.25, 11])]
@@ -122,8 +129,13 @@ class Generator(random.Random):
         direction = self.choice([1, -1])
         if kind == "collated":
             return self.index(name, "ordered") | {"collation": self.choice(COLLATIONS)}
+        if kind == "unique":
+            return {"name": name, "key": {self.choice(PATHS): direction, "_id": 1}, "unique": True}
+        if kind == "text":
+            return {"name": name, "key": {"words": kind} | self.some_of({"k": direction})} | SIMPLE
         if kind == "hashed":
-            return {"name": name, "key": {"k": "hashed"}} | self.some_of({"collation": self.choice(COLLATIONS)})
+            key = self.choice([{"k": kind}, {"k": kind, "_id": direction}, {"_id": direction, "k": kind}])
+            return {"name": name, "key": key} | self.some_of({"collation": self.choice(COLLATIONS)})
         if kind == "wildcard":
             return {"name": name} | self.choice(
                 [
@@ -135,10 +147,11 @@ class Generator(random.Random):
                 ]
             )
         if kind == "2d":
-            return {"name": name, "key": {"flat": kind} | self.some_of({self.choice(PATHS): direction})}
+            return {"name": name, "key": {"flat": kind} | self.some_of({self.choice(PATHS): direction})} | SIMPLE
         if kind == "2dsphere":
             fields = [("round", kind), *self.some_of({self.choice(PATHS): direction}).items()]
-            return {"name": name, "key": dict(fields[:: self.choice([1, -1])])}
+            key = dict(fields[:: self.choice([1, -1])])
+            return {"name": name, "key": key} | self.some_of({"collation": self.choice(COLLATIONS)})
         paths = self.choice(
             [[self.choice(PATHS)], ["k", self.choice(PATHS)], [self.choice(PATHS), "k"], ["a.x", "a.y"]]
         )
@@ -156,12 +169,16 @@ class Generator(random.Random):
 
 
 class Twins:
-    def __init__(self, connection, database, generator):
+    def __init__(self, connection, database, generator, options):
         self.connection = connection
         self.database = database
         self.generator = generator
         self.indexes = []
         self.next_id = 0
+        self.has_text_index = False
+        succeeded(self.run("create", "indexed", options))
+        for plain in ["scanned", "order"]:
+            succeeded(self.run("create", plain, {} if options is CLUSTERED else options))
 
     def run(self, name, collection, arguments):
         return self.connection.command(self.database, {name: collection, **arguments})
@@ -172,7 +189,8 @@ class Twins:
 
     def add_index(self, kind):
         index = self.generator.index(f"index{len(self.indexes)}", kind)
-        if all(index["key"] != other["key"] for other in self.indexes):
+        if all(index["key"] != other["key"] for other in self.indexes) and not (kind == "text" and self.has_text_index):
+            self.has_text_index |= kind == "text"
             succeeded(self.run("createIndexes", "indexed", {"indexes": [index]}))
             self.indexes.append(index)
 
@@ -208,11 +226,14 @@ class Twins:
         generator = self.generator
         index = generator.choice(self.indexes)
         query = {"filter": generator.filter(self.paths()) if generator.random() < 0.9 else {}}
-        if "collation" in index and generator.random() < 0.7:
-            query["collation"] = generator.choice([index["collation"], *COLLATIONS])
+        if generator.random() < (0.7 if "collation" in index else 0.2):
+            query["collation"] = generator.choice([index.get("collation", COLLATIONS[0])] * 3 + COLLATIONS)
+        if "words" in index["key"]:
+            self.compare_search(query)
+            return
         # A hint may lose documents only if its index leaves some out.
         fields = [(path, order) for path, order in index["key"].items() if "$" not in path and order in [1, -1]]
-        is_whole = len(fields) == len(index["key"]) and set(index) <= {"name", "key", "collation"}
+        is_whole = len(fields) == len(index["key"]) and set(index) <= {"name", "key", "collation", "unique"}
         hint = {"hint": index["name"]} if is_whole and generator.random() < 0.5 else {}
         if generator.random() < 0.6:
             scanned, indexed = self.find("scanned", query), self.find("indexed", query | hint)
@@ -224,6 +245,15 @@ class Twins:
             direction = generator.choice([1, -1])
             fields = fields[generator.choice([0, -1]) :] or [(generator.choice(PATHS), 1)]
             self.compare_sorted(query | hint, {path: order * direction for path, order in fields})
+
+    def compare_search(self, query):
+        """A scan cannot run $text, so it asks for the same words as elements."""
+        *wanted, unwanted = self.generator.sample(WORDS, 3)
+        search = {"$text": {"$search": f"{' '.join(wanted)} -{unwanted}"}}
+        elements = {"words": {"$in": wanted, "$ne": unwanted}}
+        indexed = self.find("indexed", query | {"filter": {"$and": [search, query["filter"]]}})
+        scanned = self.find("scanned", query | {"filter": {"$and": [elements, query["filter"]]}})
+        assert sorted(ids(indexed)) == ids(scanned), self.story(query | search, indexed, scanned)
 
     def compare_covered(self, query, paths):
         """Keys give a missing field as null, and the fields in the index's order."""
@@ -253,10 +283,11 @@ class Twins:
 
 
 @pytest.mark.mayfly_only
-@pytest.mark.parametrize("trial", range(TRIALS))
-def test_indexed_answers_equal_scanned_ones(connection, db, seed, trial):
-    twins = Twins(connection, db.name, Generator(f"{seed}/{trial}"))
-    twins.add_index(KINDS[trial % len(KINDS)])
+@pytest.mark.parametrize("options", COLLECTION_OPTIONS, ids=["plain", "clustered", "collated"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_indexed_answers_equal_scanned_ones(connection, db, seed, kind, options):
+    twins = Twins(connection, db.name, Generator(f"{seed}/{kind}/{options}"), options)
+    twins.add_index(kind)
     twins.insert(40)
     for number in range(ROUNDS):
         if number % 4 == 3:
@@ -289,14 +320,13 @@ def test_a_search_by_nearness_finds_what_a_scan_of_its_disc_finds_in_order(db, s
 
 def test_a_text_search_finds_the_documents_that_have_its_words(db, seed):
     generator = Generator(seed)
-    words = ["ant", "bee", "cat", "dog", "elk", "fox"]
     db.c.create_index([("k", 1), ("$**", "text")])
     stored = {}
     for _ in range(100):
-        number, had = generator.randrange(20), generator.several(lambda: generator.choice(words), 0, 4)
+        number, had = generator.randrange(20), generator.several(lambda: generator.choice(WORDS), 0, 4)
         stored[number] = set(had)
         db.c.replace_one({"_id": number}, {"k": 1, "a": " ".join(had[:2]), "b": [{"c": had[2:]}]}, upsert=True)
-        wanted, also, unwanted = generator.sample(words, 3)
+        wanted, also, unwanted = generator.sample(WORDS, 3)
         found = db.c.find({"k": 1, "$text": {"$search": f"{wanted}s {also.upper()} -{unwanted}"}})
         expected = [number for number, has in stored.items() if has & {wanted, also} and unwanted not in has]
         assert sorted(ids(found)) == sorted(expected)
