@@ -33,11 +33,6 @@ Decimal calculate(DecimalFunction function, Decimal x) {
   return fromLibrary(kFunctions[static_cast<size_t>(function)](toLibrary(x), BID_ROUNDING_TO_NEAREST, &flags));
 }
 
-Decimal power(Decimal base, Decimal exponent) {
-  _IDEC_flags flags = 0;
-  return fromLibrary(bid128_pow(toLibrary(base), toLibrary(exponent), BID_ROUNDING_TO_NEAREST, &flags));
-}
-
 Decimal arcTangent(Decimal y, Decimal x) {
   _IDEC_flags flags = 0;
   return fromLibrary(bid128_atan2(toLibrary(y), toLibrary(x), BID_ROUNDING_TO_NEAREST, &flags));

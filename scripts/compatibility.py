@@ -49,8 +49,9 @@ def render() -> str:
     for table in TABLES:
         built, refused = rows_of(table, source)
         if table.row_type == "StageDefinition":
-            # A change stream is a source of its own, with no row in the table.
-            built |= {"$changeStream"}
+            # A change stream builds these itself, and not from the table.
+            built |= {"$changeStream", "$changeStreamSplitLargeEvent"}
+            refused -= built
         lines += ["", f"### {table.title}", "", listed(built)]
         if refused:
             lines += ["", f"Refused by name: {listed(refused)}"]

@@ -2,8 +2,10 @@
 
 #include <pthread.h>
 
+#include "query/catalog/temporary.hpp"
 #include "query/write/expiry.hpp"
 #include "server/node.hpp"
+#include "storage/live_workspace.hpp"
 
 namespace mayfly {
 namespace {
@@ -44,6 +46,14 @@ void Housekeeper::markTime() {
     Commit(node_.engine, operation_).publish();
 }
 
+void Housekeeper::tidyAfterElection() {
+  const int64_t term = node_.engine.latest()->position.term;
+  if (term == tidiedTerm_ || !node_.topology.isWritable()) return;
+  LiveWorkspace workspace(node_.engine);
+  dropAbandonedTemporaries(workspace, operation_);
+  tidiedTerm_ = term;
+}
+
 bool Housekeeper::sweep() {
   const Instant now = Instant::now();
   const Parameters& parameters = node_.parameters;
@@ -59,6 +69,7 @@ bool Housekeeper::sweep() {
   node_.pastSnapshots.sweep();
   node_.engine.dropped().sweep();
   node_.broker.sweep(operation_, node_.topology.isWritable());
+  tidyAfterElection();
   if (parameters.ttlMonitorEnabled == 0 || !node_.topology.isWritable()) return false;
   const int64_t expired = deleteExpired(node_.engine, wallClockNow(), operation_);
   node_.counters.expiredDocuments.add(static_cast<size_t>(expired));

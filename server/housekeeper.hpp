@@ -21,11 +21,13 @@ class Housekeeper {
   // True if there is more to do at once.
   bool sweep();
   void markTime();
+  void tidyAfterElection();
 
   Node& node_;
   ThreadRunner runner_;
   Operation operation_{runner_};
   Instant nextSessionSweep_;
+  int64_t tidiedTerm_ = 0;
   std::thread thread_;
 };
 

@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "query/catalog/catalog.hpp"
 #include "query/catalog/collection_options.hpp"
+#include "query/catalog/temporary.hpp"
 #include "query/views/views.hpp"
 
 namespace mayfly {
@@ -15,12 +16,15 @@ const Collection& existing(const Snapshot& snapshot, const Namespace& ns) {
   return *collection;
 }
 
+Ref<Schema> cappedLike(const Schema& source, const Namespace& ns, int64_t bytes, Operation& operation) {
+  return withChangedOptions(source, ns, Document::of({{"capped", true}, {"size", bytes}}).view(), operation);
+}
+
 class CappedCopy {
  public:
-  CappedCopy(Workspace& workspace, Operation& operation, const Schema& source, const Namespace& to, int64_t bytes)
-      : workspace_(workspace),
-        operation_(operation),
-        schema_(withChangedOptions(source, to, Document::of({{"capped", true}, {"size", bytes}}).view(), operation)) {
+  CappedCopy(Workspace& workspace, Operation& operation, Ref<const Schema> schema)
+      : workspace_(workspace), operation_(operation), schema_(std::move(schema)) {
+    const Namespace& to = schema_->ns;
     workspace.changeCatalog(operation, [&](const Snapshot& snapshot) {
       if (snapshot.find(to) != nullptr || findView(snapshot, to))
         fail(ErrorCode::NamespaceExists, "collection {} already exists", to.text());
@@ -87,16 +91,18 @@ void Catalog::cloneAsCapped(const Namespace& from, const Namespace& to, int64_t 
   const auto snapshot = workspace_.snapshot();
   const Collection& source = existing(*snapshot, from);
   checkWritableNamespace(to);
-  CappedCopy(workspace_, operation_, source.schema(), to, bytes).catchUp(source.records());
+  CappedCopy(workspace_, operation_, cappedLike(source.schema(), to, bytes, operation_)).catchUp(source.records());
 }
 
 void Catalog::convertToCapped(const Namespace& ns, int64_t bytes) {
   const Ref<const Schema> original = existing(*workspace_.snapshot(), ns).schemaRef();
   if (ns.isSystem()) fail(ErrorCode::BadValue, "{} cannot be converted", ns.text());
-  const Namespace temporary(
-      ns.database(), fmt::format("tmp{}.convertToCapped.{}", Uuid::generate().text().substr(0, 5), ns.collection()));
-  checkWritableNamespace(temporary);
-  CappedCopy copy(workspace_, operation_, *original, temporary, bytes);
+  // mongod needs room for a temporary name of this shape.
+  checkWritableNamespace(Namespace(ns.database(), fmt::format("tmpXXXXX.convertToCapped.{}", ns.collection())));
+  CappedCopy copy(
+      workspace_, operation_,
+      temporaryLike(*cappedLike(*original, ns, bytes, operation_), "convertToCapped", *workspace_.snapshot()));
+  const Namespace& temporary = copy.schema()->ns;
   std::optional<Error> failure;
   try {
     // The copy takes the original's place only at a moment when it lacks no write.
@@ -115,7 +121,9 @@ void Catalog::convertToCapped(const Namespace& ns, int64_t bytes) {
     failure = error;
   }
   if (!failure) return;
-  drop(temporary);
+  // The command's own operation may have been killed.
+  Operation cleanUp(operation_.runner());
+  Catalog(workspace_, cleanUp).drop(temporary);
   throw Error(*failure);
 }
 

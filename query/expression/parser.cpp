@@ -124,11 +124,8 @@ Expressions ExpressionParser::parseNamed(std::string_view owner, const NamedArgu
 ExpressionPtr ExpressionParser::parseObject(DocView spec) {
   if (isOperatorObject(spec)) {
     if (spec.count() > 1) fail(ErrorCode{15983}, "an operator must be alone in its object: {}", describe(spec));
-    const bool fitted = context_.fitsSlotEngine;
-    ExpressionPtr call = parseOperator(spec.first());
-    context_.fitsSlotEngine =
-        call->constant() ? fitted : context_.fitsSlotEngine && slotEngineHasOperator(spec.first().name);
-    return call;
+    context_.fitsSlotEngine = context_.fitsSlotEngine && slotEngineHasOperator(spec.first().name);
+    return parseOperator(spec.first());
   }
   auto literal = std::make_unique<ObjectLiteral>(spec, *this);
   const Expressions& values = literal->values();

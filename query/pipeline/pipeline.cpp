@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "query/expression/results.hpp"
+#include "query/pipeline/dependencies.hpp"
 #include "query/pipeline/host.hpp"
 #include "query/pipeline/reordering.hpp"
 #include "query/pipeline/slot_engine_prefix.hpp"
@@ -226,8 +227,10 @@ void Pipeline::open(Value hint) {
     auto plan = std::make_unique<Plan>(query_, context_);
     plan_ = plan.get();
     source_ = std::move(plan);
+    narrowing_ = makeNarrowing(std::span(stages_).subspan(handedOver_), context_);
   }
-  chain(*source_, handedOver_);
+  if (narrowing_) narrowing_->readFrom(*source_);
+  chain(narrowing_ ? *narrowing_ : *source_, handedOver_);
 }
 
 void Pipeline::chain(RowSource& first, size_t nextStage) {

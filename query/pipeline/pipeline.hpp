@@ -75,6 +75,8 @@ class Pipeline final : public RowSource {
   // A plan views the stages' trees, so it goes first.
   std::unique_ptr<RowSource> source_;
   Plan* plan_ = nullptr;
+  // Between the plan and the stages, if they need only some fields.
+  std::unique_ptr<Stage> narrowing_;
   // When explained, one after each stage that runs.
   std::vector<std::unique_ptr<Counter>> counters_;
   bool writes_ = false;

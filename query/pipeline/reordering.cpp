@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "query/pipeline/dependencies.hpp"
+
 namespace mayfly {
 namespace {
 
@@ -11,31 +13,12 @@ bool isUnchanged(std::string_view path, Passed passed) {
   return std::all_of(passed.begin(), passed.end(), [&](const Stage* stage) { return stage->preserves(path); });
 }
 
-bool expressionMayPass(Value spec, Passed passed) {
-  if (spec.isString()) {
-    const std::string_view text = spec.asString();
-    if (text.starts_with("$$")) return !text.starts_with("$$ROOT") && !text.starts_with("$$CURRENT");
-    return !text.starts_with('$') || isUnchanged(text.substr(1), passed);
-  }
-  for (const auto& [name, value] : spec.isContainer() ? spec.asDocument() : DocView()) {
-    if (name == "$rand" || name == "$meta" || name == "$getField" || name == "CURRENT") return false;
-    if (!expressionMayPass(value, passed)) return false;
-  }
-  return true;
-}
-
 bool conditionMayPass(const Field& condition, Passed passed) {
   if (passed.empty()) return true;
-  if (!condition.name.starts_with('$')) return isUnchanged(condition.name, passed);
-  // The empty path stands for no field at all, which a stage such as $limit does not preserve either.
-  if (condition.name == "$expr") return isUnchanged("", passed) && expressionMayPass(condition.value, passed);
-  if (condition.name != "$and" && condition.name != "$or" && condition.name != "$nor") return false;
-  for (const Value clause : condition.value.asArray()) {
-    for (const Field& inner : clause.asDocument()) {
-      if (!conditionMayPass(inner, passed)) return false;
-    }
-  }
-  return true;
+  if (mentionsOperator(condition.value, "$rand") || mentionsOperator(condition.value, "$meta")) return false;
+  bool readsUnchanged = true;
+  const auto check = [&](std::string_view path) { readsUnchanged = readsUnchanged && isUnchanged(path, passed); };
+  return visitConditionPaths(condition, check) && readsUnchanged;
 }
 
 bool isMatch(const std::unique_ptr<Stage>& stage) { return stage->spec().name == "$match"; }
@@ -90,10 +73,21 @@ void advanceCounts(Stages& stages) {
   }
 }
 
+// A $skip of nothing, and then a $sort that the next stage undoes.
+void dropIdleStages(Stages& stages) {
+  std::erase_if(stages,
+                [](const auto& stage) { return stage->spec().name == "$skip" && !stage->spec().value.isTruthy(); });
+  const auto bothSort = [](const auto& a, const auto& b) {
+    return a->spec().name == "$sort" && b->spec().name == "$sort";
+  };
+  stages.erase(stages.begin(), std::unique(stages.rbegin(), stages.rend(), bothSort).base());
+}
+
 }  // namespace
 
 void reorderStages(Stages& stages, QueryContext& context) {
   gatherFilters(stages, context);
+  dropIdleStages(stages);
   advanceCounts(stages);
 }
 

@@ -6,7 +6,8 @@
 namespace mayfly {
 
 // Gathers into one leading $match every condition that no stage before it affects, and lets $skip and $limit pass the
-// stages that only reshape rows. As on mongod, a row that is dropped earlier can no longer cause an error.
+// stages that only reshape rows. Of two sorts in a row it keeps the second. As on mongod, a row that is dropped earlier
+// can no longer cause an error.
 void reorderStages(Stages& stages, QueryContext& context);
 
 }  // namespace mayfly

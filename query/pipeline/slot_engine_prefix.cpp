@@ -2,6 +2,9 @@
 
 #include "query/expression/parser.hpp"
 #include "query/expression/slot_engine.hpp"
+#include "query/pipeline/dependencies.hpp"
+#include "query/plan/conjunction.hpp"
+#include "query/plan/covering.hpp"
 
 namespace mayfly {
 namespace {
@@ -29,24 +32,38 @@ bool isGroup(const Field& spec) {
   return spec.name == "$group" || spec.name == "$count" || spec.name == "$sortByCount" || spec.name == "$bucket";
 }
 
-bool isExclusion(DocView projection) {
-  for (const auto& [name, value] : projection) {
-    if (name != "_id") return !value.isNullish() && !value.isTruthy();
+// Of a filter or a sort.
+bool needsClassicEngine(Value spec) {
+  for (const auto& [name, value] : spec.isContainer() ? spec.asDocument() : DocView()) {
+    if (name == "$expr") continue;
+    const bool isLacking =
+        name == "$jsonSchema" || name == "$within" || name.starts_with("$geo") || name.starts_with("$bits");
+    if (isLacking || (spec.isObject() && hasPositionalPart(name)) || needsClassicEngine(value)) return true;
   }
-  return !projection["_id"].isTruthy();
+  return false;
 }
 
 }  // namespace
 
 bool SlotEnginePrefix::canBePartOfQuery(const Field& spec) {
-  if (spec.name == "$skip" || spec.name == "$limit") return hasCountedRows_ = true;
-  if (spec.name == "$project") return !isExclusion(spec.value.asDocument());
-  if (spec.name == "$match") return !hasCountedRows_ && !isLookupById(spec.value.asDocument());
-  return spec.name == "$sort" && !hasCountedRows_;
+  if (spec.name == "$skip" || spec.name == "$limit") {
+    hasCountedRows_ = hasCountedRows_ || spec.value.isTruthy();
+    return true;
+  }
+  if (spec.name == "$project") {
+    const DocView fields = spec.value.asDocument();
+    return !std::exchange(hasProjected_, true) && !isExclusion(fields) && (!hasSorted_ || pathsKeptBy(fields));
+  }
+  if (spec.name == "$match")
+    return !hasCountedRows_ && !isLookupById(spec.value.asDocument()) && !needsClassicEngine(spec.value);
+  hasSorted_ = true;
+  return spec.name == "$sort" && !hasCountedRows_ && !hasProjected_ && !needsClassicEngine(spec.value);
 }
 
 void SlotEnginePrefix::prepare(const Field& spec, QueryContext& context) const {
-  if (!isOpen_ || spec.name == "$facet" || spec.name == "$bucketAuto") context.fitsSlotEngine = false;
+  const bool accumulatesOtherwise =
+      spec.name == "$facet" || spec.name == "$bucketAuto" || spec.name == "$setWindowFields";
+  if (!isOpen_ || accumulatesOtherwise) context.fitsSlotEngine = false;
 }
 
 void SlotEnginePrefix::extend(const Field& spec, size_t stageCount, const QueryContext& context) {

@@ -20,6 +20,8 @@ class SlotEnginePrefix {
 
   bool isOpen_ = true;
   bool hasCountedRows_ = false;
+  bool hasSorted_ = false;
+  bool hasProjected_ = false;
   size_t length_ = 0;
 };
 

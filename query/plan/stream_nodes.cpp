@@ -106,7 +106,11 @@ class Sort final : public PlanNode {
       std::string key;
       while (input().next(hit)) {
         makeSortKey(key, sort_, hit, plan().query);
+        plan().query.operation->tickBytes(key.size());
         sorter_.add(key, [&] { return Held{hit.record, *hit.document, HeldMetadata::of(hit)}; });
+        if (sorter_.footprint() > plan().query.maxBlockingBytes)
+          fail(ErrorCode::QueryExceededMemoryLimitNoDiskUseAllowed, "a sort exceeded its memory limit of {} bytes",
+               plan().query.maxBlockingBytes);
       }
       sorter_.sort(*plan().query.operation);
     }

@@ -53,28 +53,29 @@ struct Position {
 };
 
 // Follows objects and array positions, up to the end of the path or an array that fans out.
-Position descend(DocView document, std::string_view path) {
+Position descend(DocView document, std::string_view path, bool followsPositions) {
   Position at{document, path};
   while (at.rest) {
     const PathStep step(*at.rest);
     if (!at.value.isContainer()) return {};
     const bool inArray = at.value.isArray();
-    const Value child = inArray && !arrayPosition(step.name) ? Value() : at.value.asDocument()[step.name];
+    const Value child =
+        inArray && !(followsPositions && arrayPosition(step.name)) ? Value() : at.value.asDocument()[step.name];
     if (inArray && child.isMissing()) return {at.value, at.rest, true};
     at = {child, step.rest, child.isArray() && !step.rest && !inArray};
   }
   return at;
 }
 
-Position enter(Value element, std::optional<std::string_view> rest) {
+Position enter(Value element, std::optional<std::string_view> rest, bool followsPositions) {
   if (!rest) return {element};
-  return element.isObject() ? descend(element.asDocument(), *rest) : Position();
+  return element.isObject() ? descend(element.asDocument(), *rest, followsPositions) : Position();
 }
 
 [[noreturn]] void failWithoutTextScore() { fail(ErrorCode{40218}, "a sort by textScore needs a $text filter"); }
 
 Position start(const Part& part, Row row) {
-  if (part.source == Source::Path) return descend(row.document, part.path);
+  if (part.source == Source::Path) return descend(row.document, part.path, part.followsPositions);
   static const Metadata kNone{};
   const Metadata& metadata = row.metadata != nullptr ? *row.metadata : kNone;
   if (part.source == Source::RandomValue) return {metadata.randomValue.value_or(0)};
@@ -112,7 +113,7 @@ class LowestKey {
     std::vector<Position> inner = positions;
     const auto considerElement = [&](Value element) {
       for (size_t at = 0; at < positions.size(); ++at) {
-        if (positions[at].fansOut) inner[at] = enter(element, positions[at].rest);
+        if (positions[at].fansOut) inner[at] = enter(element, positions[at].rest, parts_[at].followsPositions);
       }
       consider(inner);
     };
@@ -180,6 +181,12 @@ SortPattern SortPattern::byExpressions(DocView spec, QueryContext& context) {
     if (part.source == Source::Path)
       part.expression = parseExpression(context.constants.copyText(fmt::format("${}", part.path)), context);
   }
+  return pattern;
+}
+
+SortPattern SortPattern::withoutPositions(DocView spec) {
+  SortPattern pattern(spec);
+  for (Part& part : pattern.parts_) part.followsPositions = false;
   return pattern;
 }
 

@@ -21,14 +21,18 @@ class SortPattern {
     Source source = Source::Path;
     // If set, it gives the value in place of the path.
     std::shared_ptr<const Expression> expression;
+    // Whether a number in the path can be a position in an array.
+    bool followsPositions = true;
   };
 
   // No order.
   SortPattern() = default;
   // `$natural` is the caller's business.
   explicit SortPattern(DocView spec);
-  // For $top and $bottom, which follow each path as the expression "$path" does.
+  // For $top and $bottom. One of mongod's engines follows each path as the expression "$path" does, and the other as a
+  // sort does, but with no positions in arrays.
   static SortPattern byExpressions(DocView spec, QueryContext& context);
+  static SortPattern withoutPositions(DocView spec);
 
   bool empty() const { return parts_.empty(); }
   const std::vector<Part>& parts() const { return parts_; }

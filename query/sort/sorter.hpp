@@ -22,9 +22,11 @@ class Sorter {
     if (limit_ && entries_.size() == *limit_) {
       if (entries_.empty() || key >= entries_.front().key) return;
       std::pop_heap(entries_.begin(), entries_.end());
+      keyBytes_ -= entries_.back().key.size();
       entries_.pop_back();
     }
     entries_.push_back({std::string(key), added_++, makePayload()});
+    keyBytes_ += key.size();
     if (limit_) std::push_heap(entries_.begin(), entries_.end());
   }
 
@@ -45,6 +47,8 @@ class Sorter {
   Payload* next() { return position_ < entries_.size() ? &entries_[position_++].payload : nullptr; }
   bool isDrained() const { return position_ == entries_.size(); }
   size_t size() const { return entries_.size(); }
+  // Without what the payloads point to.
+  size_t footprint() const { return entries_.size() * sizeof(Entry) + keyBytes_; }
 
  private:
   struct Entry {
@@ -60,6 +64,7 @@ class Sorter {
 
   std::optional<size_t> limit_;
   std::vector<Entry> entries_;
+  size_t keyBytes_ = 0;
   size_t added_ = 0;
   size_t position_ = 0;
 };

@@ -1,5 +1,6 @@
 #include "server/commands/pipeline_query.hpp"
 
+#include "query/pipeline/stage.hpp"
 #include "query/views/views.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/explain.hpp"
@@ -7,6 +8,18 @@
 #include "server/commands/server_stages.hpp"
 
 namespace mayfly {
+namespace {
+
+// What a stage's name alone rules out in this command.
+void checkStageIsAllowed(const CommandCall& call, const Field& stage) {
+  if (stage.name == "$unionWith" && call.transaction() != nullptr)
+    fail(ErrorCode::OperationNotSupportedInTransaction, "$unionWith cannot run within a multi-document transaction");
+  const StageDefinition* row = call.envelope.api.strict == true ? findStage(stage.name) : nullptr;
+  if (row != nullptr && row->parse == nullptr)
+    fail(ErrorCode::APIStrictError, "{} is not allowed with 'apiStrict: true' in API Version 1", stage.name);
+}
+
+}  // namespace
 
 class PipelineQuery::ListingReader final : public RowSource {
  public:
@@ -52,6 +65,7 @@ PipelineQuery::PipelineQuery(CommandCall& call, Cursor& cursor, PipelineRequest 
   }
   target.stages.insert(target.stages.end(), request.stages.begin(), request.stages.end());
   checkStageCount(target.stages.size());
+  for (const Value stage : target.stages) checkStageIsAllowed(call, stageField(stage));
   pipeline_ = std::make_unique<Pipeline>(target.stages, target.ns, PipelineUse::Aggregate, context);
   if (call.explain) pipeline_->prepareToExplain();
   pipeline_->open(request.hint);

@@ -275,7 +275,9 @@ class WholeQuery {
     // As on mongod, these commands have no `$$CLUSTER_TIME`.
     context.clusterTime = {};
     filter_ = parseFilter(filter, context);
-    request_.filter = filter_.get();
+    // `count` does not plan for a missing collection, so a search there needs no index.
+    const bool countsNothing = call.command->name == "count" && snapshot.find(request_.ns) == nullptr;
+    request_.filter = countsNothing ? nullptr : filter_.get();
     plan_ = std::make_unique<Plan>(request_, context);
   }
 

@@ -20,6 +20,7 @@ from support.wire import Document
 
 DOCUMENTS = 10
 COMMANDS_PER_ROUND = 100
+MONGOD_FLAGS = ["--standalone", "--setParameter", "diagnosticDataCollectionEnabled=false"]
 # Without these a command is malformed, or its answer is undefined.
 KEPT_FIELDS = frozenset(["find", "aggregate", "update", "delete", "count", "distinct", "findAndModify", "cursor"])
 KEPT_FIELDS |= {"sort", "$sort", "sortBy", "multi", "limit", "key"}
@@ -57,7 +58,7 @@ class Comparison:
             kind = outcome(wanted)
             self.tally["mongod died" if wanted[0] == CRASH else kind if succeeded(wanted) else "error"] += 1
             if kind == "result":
-                self.names.update(re.findall(r"(\$\w+):", case_json.render(command)))
+                self.names.update(re.findall(r"'(\$\w+)':", repr(command)))
             if wanted == got:
                 continue
             if wanted[0] != CRASH:
@@ -99,6 +100,7 @@ class Comparison:
         def differs_on(smaller: Data) -> bool:
             return self._load(smaller) and differs(command)
 
+        print(f"# {label}, before shrinking: {case_json.render(command)}")
         self._load(data)
         command = Shrinker(self._shrink_attempts).shrink(command, differs, KEPT_FIELDS)
         data = self._shrink_data(Shrinker(self._shrink_attempts), data, differs_on)
@@ -140,7 +142,7 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     rules = read_rules()
     with contextlib.ExitStack() as stack:
-        mongod = Subject(lambda directory: start_mongod(options.mongod, directory, ["--standalone"]), stack)
+        mongod = Subject(lambda directory: start_mongod(options.mongod, directory, MONGOD_FLAGS), stack)
         mayfly = Subject(lambda directory: start_mayfly(options.mayfly.resolve(), directory, ["--standalone"]), stack)
         comparison = Comparison(mongod, mayfly, options.shrink)
         for seed, sent in enumerate(range(0, options.commands, COMMANDS_PER_ROUND), options.seed):

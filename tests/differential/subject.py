@@ -9,7 +9,7 @@ from typing import Any
 
 from support import case_json
 from support.case_file import Reply
-from support.case_runner import run_command
+from support.case_runner import render_masked, run_command
 from support.server import ServerProcess
 from support.wire import Document
 
@@ -101,7 +101,7 @@ class Subject:
         """Puts back only what has changed, since writes are most of what a run costs."""
         if self._data is None:
             return
-        loaded = {case_json.render(document): document for document in self._data.documents_of(collection)}
+        loaded = {render_masked(document, DATABASE): document for document in self._data.documents_of(collection)}
         intact = [loaded.pop(text)["_id"] for text in contents.content if text in loaded]
         if len(intact) < len(contents.content):
             self._run({"delete": collection, "deletes": [{"q": {"_id": {"$nin": intact}}, "limit": 0}]})

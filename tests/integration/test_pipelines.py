@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support.errors import fails_with
+from support.errors import code_of, fails_with, succeeded
+from support.waiting import wait_until
 
 ROWS = 300
 BY_FIELDS = {"localField": "_id", "foreignField": "k"}
@@ -127,3 +128,46 @@ def test_the_compatibility_page_is_current():
     checked = subprocess.run([sys.executable, script, "--check"], capture_output=True, text=True, check=False)
 
     assert (checked.returncode, checked.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("gathering", [{"$lookup": {"from": "f", "pipeline": [], "as": "j"}}, {"$facet": {"j": []}}])
+def test_one_row_may_gather_more_than_64_mib(db, gathering):
+    db.f.insert_many([{"text": "x" * 7_000_000} for _ in range(10)])
+
+    rows = db.f.aggregate([gathering, {"$limit": 1}, {"$project": {"_id": 0, "n": {"$size": "$j"}}}])
+
+    assert list(rows) == [{"n": 10}]
+
+
+@pytest.mark.mayfly_only
+def test_a_sort_holds_only_the_fields_that_are_read(db):
+    db.c.insert_one({"unread": "x" * 1_000_000, "n": list(range(1000))})
+
+    rows = db.c.aggregate([{"$unwind": "$n"}, {"$sort": {"n": -1}}, {"$group": {"_id": 0, "n": {"$first": "$n"}}}])
+
+    assert list(rows) == [{"_id": 0, "n": 999}]
+
+
+@pytest.mark.mayfly_only
+def test_the_next_primary_drops_what_an_interrupted_out_has_left(replica_set):
+    def collections(member):
+        return sorted(row["name"] for row in member.command({"listCollections": 1}, "test")["cursor"]["firstBatch"])
+
+    old = replica_set.primary()
+    old.command({"insert": "tmp.agg_out.of.a.user", "documents": [{"n": list(range(2000))}]}, "test")
+    endless = [{"$set": {"a": "$n", "b": "$n"}}, {"$unwind": "$a"}, {"$unwind": "$b"}, {"$unwind": "$n"}]
+    with old.connect() as connection:
+        pipeline = [*endless, {"$count": "n"}, {"$out": "target"}]
+        connection.start("test", {"aggregate": "tmp.agg_out.of.a.user", "pipeline": pipeline, "cursor": {}})
+        wait_until(lambda: len(collections(old)) == 2, "the temporary collection exists")
+        old.command({"insert": "tmp.agg_out.of.a.user", "documents": [{}], "writeConcern": {"w": 3}}, "test")
+
+        succeeded(old.command({"replSetStepDown": 60}))
+
+        wait_until(lambda: collections(replica_set.primary()) == ["tmp.agg_out.of.a.user"], "it has been dropped")
+
+
+def test_a_transaction_refuses_a_union(db, session):
+    db.c.insert_one({})
+
+    assert code_of(session.begin(1, {"aggregate": "c", "pipeline": [{"$unionWith": "c"}], "cursor": {}})) == 263

@@ -1,15 +1,17 @@
 """Runs a file of text cases, and reduces each reply to the part that must equal mongod's."""
 
+import functools
 import time
 import uuid
 from typing import Any
 
+import bson
 from bson import Binary, DatetimeMS, ObjectId, Timestamp
 from bson.binary import UUID_SUBTYPE
 
 from support import case_json
 from support.case_file import Case, CaseFile, DeclaredIndex, Reply
-from support.wire import Connection, Document
+from support.wire import CODEC, Connection, Document
 
 _ENVELOPE = {"ok", "$clusterTime", "operationTime", "opTime", "electionId", "commitQuorum"}
 _RECENT_SECONDS = 3600
@@ -46,7 +48,7 @@ def run_command(connection: Connection, database: str, command: Document) -> Rep
     documents: list[str] = []
     while reply["ok"] and "cursor" in reply:
         cursor = reply["cursor"]
-        documents += (_render(document, database) for document in cursor.get("firstBatch", cursor.get("nextBatch")))
+        documents += (render_masked(row, database) for row in cursor.get("firstBatch", cursor.get("nextBatch")))
         if cursor["id"] == 0:
             return Reply(tuple(documents))
         reply = connection.command(database, {"getMore": cursor["id"], "collection": cursor["ns"].partition(".")[2]})
@@ -54,11 +56,18 @@ def run_command(connection: Connection, database: str, command: Document) -> Rep
         return Reply(f"error {reply['code']}")
     if "writeErrors" in reply:
         reply["writeErrors"] = [{"index": error["index"], "code": error["code"]} for error in reply["writeErrors"]]
-    return Reply(_render({name: value for name, value in reply.items() if name not in _ENVELOPE}, database))
+    return Reply(render_masked({name: value for name, value in reply.items() if name not in _ENVELOPE}, database))
 
 
-def _render(document: Document, database: str) -> str:
-    return case_json.render(_mask_generated(document)).replace(database, "test")
+def render_masked(document: Document, database: str) -> str:
+    # Wrapped, since the driver would move a top-level `_id` to the front.
+    return _render_encoded(bson.encode({"": document}), database)
+
+
+@functools.lru_cache(maxsize=4096)
+def _render_encoded(wrapped: bytes, database: str) -> str:
+    """Rendering is slow, and the differential tester meets the same documents again and again."""
+    return case_json.render(_mask_generated(bson.decode(wrapped, CODEC)[""])).replace(database, "test")
 
 
 def _mask_generated(value: Any, name: str = "") -> Any:

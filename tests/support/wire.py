@@ -21,7 +21,10 @@ MORE_TO_COME = 2
 EXHAUST_ALLOWED = 1 << 16
 
 HEADER = struct.Struct("<iiii")
-CODEC: CodecOptions[Document] = CodecOptions(datetime_conversion=DatetimeConversion.DATETIME_MS)
+# A server can be made to cut a character in two.
+CODEC: CodecOptions[Document] = CodecOptions(
+    datetime_conversion=DatetimeConversion.DATETIME_MS, unicode_decode_error_handler="backslashreplace"
+)
 
 
 def frame(op_code: int, payload: bytes, request_id: int = 1) -> bytes:

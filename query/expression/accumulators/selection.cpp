@@ -15,7 +15,7 @@
 namespace mayfly {
 namespace {
 
-// Inputs are ordered by a key, and then by their arrival.
+// Inputs are ordered by a key, and then by their arrival. For $maxN the later one comes first, but displaces no equal.
 struct Rule {
   enum class Key : uint8_t { None, Ascending, Descending, Pattern };
 
@@ -33,7 +33,7 @@ class Selection final : public Accumulator {
   void add(Value input, const Frame& frame) override {
     frame.tick();
     candidate_.key.clear();
-    candidate_.arrival++;
+    candidate_.arrival += rule_.key == Rule::Key::Descending ? -1 : 1;
     if (rule_.key == Rule::Key::Pattern) {
       pattern_->appendSortKey(candidate_.key, frame.row, frame.query);
     } else if (rule_.key != Rule::Key::None) {
@@ -44,7 +44,8 @@ class Selection final : public Accumulator {
     if (kept_.size() < count_) {
       kept_.emplace_back();
     } else {
-      if (!isBetter(candidate_, kept_.front())) return;
+      const bool isTie = rule_.key == Rule::Key::Descending && candidate_.key == kept_.front().key;
+      if (isTie || !isBetter(candidate_, kept_.front())) return;
       std::pop_heap(kept_.begin(), kept_.end(), isBetter);
       setHeldBytes(heldBytes() - kept_.back().footprint());
     }
@@ -74,7 +75,7 @@ class Selection final : public Accumulator {
     size_t footprint() const { return sizeof(Entry) + key.size() + value.get().bytes().size(); }
 
     std::string key;
-    size_t arrival = 0;
+    int64_t arrival = 0;
     OwnedValue value;
   };
 
@@ -146,7 +147,8 @@ AccumulationPtr parseWithPattern(std::string_view name, Value spec, QueryContext
     fail(ErrorCode{10065}, "{} takes an object as 'sortBy', not {}", name, describe(written[2]));
   // mongod's two engines differ on paths through arrays.
   const DocView order = written[2].asDocument();
-  SortPattern pattern = context.fitsSlotEngine ? SortPattern(order) : SortPattern::byExpressions(order, context);
+  SortPattern pattern =
+      context.fitsSlotEngine ? SortPattern::withoutPositions(order) : SortPattern::byExpressions(order, context);
   pattern.checkMetadata(context);
   const Rule rule{Rule::Key::Pattern, KeepsLast, IsSingle};
   return std::make_unique<SelectionOfGroups>(name, rule, written[1], IsSingle ? 1 : written[0], std::move(pattern),

@@ -24,6 +24,8 @@ class Sum final : public Accumulator {
   Summation sum_;
 };
 
+// One of mongod's engines divides the exact total of integers, and the other a rounded one.
+template <bool DividesExactTotal>
 class Average final : public Accumulator {
  public:
   void add(Value input, const Frame& /*frame*/) override {
@@ -31,7 +33,11 @@ class Average final : public Accumulator {
     sum_.add(input);
     ++count_;
   }
-  Value result(const Frame& frame) override { return count_ == 0 ? Value::null() : sum_.mean(count_, frame.arena); }
+  Value result(const Frame& frame) override {
+    if (count_ == 0) return Value::null();
+    const Value total = DividesExactTotal ? sum_.total(frame.arena) : Value();
+    return total.isInteger() ? total.toDouble() / static_cast<double>(count_) : sum_.mean(count_, frame.arena);
+  }
 
  private:
   Summation sum_;
@@ -98,6 +104,10 @@ class Last final : public Choice {
   void add(Value input, const Frame& /*frame*/) override { choose(input); }
 };
 
+AccumulationPtr parseAverage(std::string_view name, Value spec, QueryContext& context) {
+  return (context.fitsSlotEngine ? parsePlain<Average<true>> : parsePlain<Average<false>>)(name, spec, context);
+}
+
 AccumulationPtr parseCount(std::string_view /*name*/, Value spec, QueryContext& /*context*/) {
   if (!spec.isObject() || !spec.asDocument().empty()) {
     fail(ErrorCode::TypeMismatch, "$count takes an empty object, not {}", describe(spec));
@@ -106,7 +116,7 @@ AccumulationPtr parseCount(std::string_view /*name*/, Value spec, QueryContext& 
 }
 
 constexpr AccumulatorOperator kAccumulators[] = {
-    {"$avg", parsePlain<Average>},
+    {"$avg", parseAverage},
     {"$count", parseCount},
     {"$first", parsePlain<First>},
     {"$last", parsePlain<Last>},
@@ -118,7 +128,7 @@ constexpr AccumulatorOperator kAccumulators[] = {
 };
 
 constexpr Operator kOperators[] = {
-    {"$avg", kAnyNumber, accumulateOperands<Average>},
+    {"$avg", kAnyNumber, accumulateOperands<Average<false>>},
     {"$max", kAnyNumber, accumulateOperands<Extreme<1>>},
     {"$min", kAnyNumber, accumulateOperands<Extreme<-1>>},
     {"$stdDevPop", kAnyNumber, accumulateOperands<Deviation<0>>},

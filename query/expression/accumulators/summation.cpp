@@ -21,32 +21,22 @@ void Summation::add(Value number) {
   if (number.type() != widest_) widest_ = widerNumberType(widest_, number.type());
   if (number.isInteger()) {
     integers_ += number.asInt64();
+    // Each half fits into a double.
+    const int64_t low = number.asInt64() % (int64_t{1} << 32);
+    binary_.add(static_cast<double>(low));
+    binary_.add(static_cast<double>(number.asInt64() - low));
   } else if (number.is(Type::Double)) {
-    doubles_.add(number.asDouble());
+    binary_.add(number.asDouble());
   } else {
     decimals_ = decimals_ + number.asDecimal();
   }
 }
 
-Summation::DoubleDouble Summation::binaryTotal() const {
-  DoubleDouble total = doubles_;
-  if (integers_ != 0) {
-    const auto nearest = static_cast<double>(integers_);
-    total.add(nearest);
-    total.add(static_cast<double>(integers_ - static_cast<__int128_t>(nearest)));
-  }
-  return total;
-}
-
-double Summation::toDouble() const {
-  const DoubleDouble total = binaryTotal();
-  return std::isnan(total.rounded) ? total.naive : total.rounded;
-}
+double Summation::toDouble() const { return std::isnan(binary_.rounded) ? binary_.naive : binary_.rounded; }
 
 Decimal Summation::toDecimal() const {
-  const DoubleDouble total = binaryTotal();
-  if (!std::isfinite(total.rounded)) return decimals_ + Decimal::fromDoubleExactly(total.naive);
-  return decimals_ + (Decimal::fromDoubleExactly(total.rounded) + Decimal::fromDoubleExactly(total.error));
+  if (!std::isfinite(binary_.rounded)) return decimals_ + Decimal::fromDoubleExactly(binary_.naive);
+  return decimals_ + (Decimal::fromDoubleExactly(binary_.rounded) + Decimal::fromDoubleExactly(binary_.error));
 }
 
 Value Summation::total(Arena& arena) const {

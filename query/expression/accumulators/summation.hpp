@@ -1,5 +1,5 @@
-// Summation: a running total of numbers of any type. Integers add exactly, doubles with twice their precision, and
-// decimals apart from both, so the order of the terms hardly matters. A plain value.
+// Summation: a running total of numbers of any type. Integers and doubles add with twice a double's precision, and
+// round as on mongod. Decimals add apart from those. A plain value.
 #pragma once
 
 #include "core/arena.hpp"
@@ -24,12 +24,12 @@ class Summation {
     double naive = 0;
   };
 
-  DoubleDouble binaryTotal() const;
   double toDouble() const;
   Decimal toDecimal() const;
 
+  // The total for as long as all terms are integers.
   __int128_t integers_ = 0;
-  DoubleDouble doubles_;
+  DoubleDouble binary_;
   Decimal decimals_;
   Type widest_ = Type::Int32;
 };

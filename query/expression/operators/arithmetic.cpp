@@ -45,8 +45,7 @@ Value add(const OperatorCall& call) {
       const int64_t millis = toMillis(isDate ? total : term, call);
       total = checkedDate(addNumbers((isDate ? term : total).asDate().millis, millis, call.frame().arena), call);
     } else {
-      // A sum of two is not added to zero first, which would change a decimal's exponent and the sign of -0.0.
-      total = at == 0 && call.size() == 2 ? term : widening<addNumbers>(total, term, call);
+      total = widening<addNumbers>(total, term, call);
     }
   }
   return total;

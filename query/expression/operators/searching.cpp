@@ -76,10 +76,9 @@ Value replace(const OperatorCall& call) {
     text.remove_prefix(found + token.size());
     if (!All || text.empty()) break;
     if (!token.empty()) continue;
-    // The empty string is found before every character, and at the end.
-    const size_t character = codePointBytes(text, 1);
-    result.append(text.substr(0, character));
-    text.remove_prefix(character);
+    // As on mongod, the empty string is found before every byte, even within a character, and at the end.
+    result.append(text.substr(0, 1));
+    text.remove_prefix(1);
   }
   result.append(text);
   return result.keepIn(call.frame());

@@ -201,11 +201,4 @@ bool JoinTables::varies(Value spec, const Variables& visible) const {
   return false;
 }
 
-bool mentionsOperator(Value spec, std::string_view name) {
-  for (const Field& field : spec.isContainer() ? spec.asDocument() : DocView()) {
-    if (field.name == name || mentionsOperator(field.value, name)) return true;
-  }
-  return false;
-}
-
 }  // namespace mayfly

@@ -64,7 +64,5 @@ class JoinTables {
 
 // The stage {$match: ...} for the rows that have one of `keys` at `path`.
 Document matchStageFor(std::string_view path, std::span<const Value> keys);
-// Whether an object at any depth has a field of this name.
-bool mentionsOperator(Value spec, std::string_view name);
 
 }  // namespace mayfly

@@ -68,7 +68,8 @@ class Branch final : private RowSource {
     for (Row row; pipeline_.next(row);) {
       operation.tickBytes(row.document.size());
       bytes += row.document.size() + kElementBytes;
-      if (bytes > kMaxBytes) fail(ErrorCode{4031700}, "the document that $facet makes exceeds {} bytes", kMaxBytes);
+      if (bytes > kMaxGatheredBytes)
+        fail(ErrorCode{4031700}, "the result of $facet exceeds {} bytes", kMaxGatheredBytes);
       results_.push(row.document);
     }
   }
@@ -77,7 +78,6 @@ class Branch final : private RowSource {
 
  private:
   static constexpr size_t kElementBytes = 10;
-  static constexpr size_t kMaxBytes = kMaxIntermediateBytes - 64 * 1024;
 
   bool next(Row& row) override {
     if (!waiting_) return false;

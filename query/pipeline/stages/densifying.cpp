@@ -124,7 +124,7 @@ class Densify final : public Stage {
     OwnedValue upcoming;
   };
 
-  // False if the row has no value, and so takes no part.
+  // False if the row takes no part.
   bool takeUp(Row row) {
     const Value value = nestedField(row.document, path_);
     if (value.isNullish()) return false;
@@ -136,7 +136,12 @@ class Densify final : public Stage {
       if (lowest_.get().isMissing()) lowest_.assign(value);
       highest_.assign(value);
     }
+    const size_t known = partitions_.size();
     current_ = partitionOf(row.document, range_.bounds == Bounds::Partition ? value : lowest_.get());
+    // mongod overlooks the row that opens a partition within a step of the lowest value, and later repeats its step.
+    if (range_.bounds == Bounds::Full && current_ == known && compareValues(value, lowest_.get()) > 0 &&
+        compareValues(value, stepAfter(lowest_.get())) <= 0)
+      return false;
     waiting_ = row;
     waitingValue_ = value;
     return true;
@@ -181,10 +186,13 @@ class Densify final : public Stage {
     return true;
   }
 
-  void advance(Partition& partition, Value from) {
+  void advance(Partition& partition, Value from) { partition.upcoming.assign(stepAfter(from)); }
+
+  // Lasts until the next call.
+  Value stepAfter(Value from) {
     scratch_.clear();
-    partition.upcoming.assign(range_.unit != nullptr ? addUnits(from.asDate(), *range_.unit, range_.step.toInt64())
-                                                     : Widening(scratch_).add(from, range_.step));
+    return range_.unit != nullptr ? addUnits(from.asDate(), *range_.unit, range_.step.toInt64())
+                                  : Widening(scratch_).add(from, range_.step);
   }
 
   std::string_view path_;

@@ -5,6 +5,9 @@
 
 namespace mayfly {
 
+// Past this size the stages of a long pipeline do not each keep their copy of a row.
+inline constexpr size_t kLargeRowBytes = size_t{256} * 1024;
+
 extern const StageFamily kBranchingStages;
 extern const StageFamily kBucketStages;
 extern const StageFamily kDensifyingStages;

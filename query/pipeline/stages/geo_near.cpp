@@ -34,6 +34,8 @@ std::string_view readPath(DocView options, std::string_view name, ErrorCode notS
   if (!path.isString()) fail(notString, "'{}' of $geoNear must be a string", name);
   if (name == "key" && path.asString().empty()) fail(ErrorCode::BadValue, "'key' of $geoNear cannot be empty");
   checkFieldPath(path.asString());
+  if (name == "key" && countPathParts(path.asString()) > kMaxStoredNesting)
+    fail(ErrorCode{5729100}, "'key' of $geoNear has more than {} parts", kMaxStoredNesting);
   return path.asString();
 }
 

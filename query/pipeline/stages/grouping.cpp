@@ -17,19 +17,11 @@ constexpr size_t kAccumulatorBytes = 96;
 class Group final : public BlockingStage {
  public:
   Group(const Field& spec, QueryContext& context) : BlockingStage(spec, context), keys_(context.collator.get()) {
-    ValueSet names;
-    for (const Field& field : objectArgument(spec, ErrorCode{15947})) {
-      const bool isNew = names.insert(field.name).isNew;
-      if (field.name == "_id") {
-        if (!isNew) fail(ErrorCode{15948}, "a group's _id may only be given once");
-        parseKey(field.value);
-        continue;
-      }
-      outputs_.push_back({field.name, parseAccumulation(field, context)});
-      checkFieldPath(field.name);
-      if (!isNew) fail(ErrorCode{16406}, "the field {} is given twice", describe(field.name));
-    }
-    if (!key_) fail(ErrorCode{15955}, "a group requires an _id");
+    const DocView fields = objectArgument(spec, ErrorCode{15947});
+    const bool fitted = context.fitsSlotEngine;
+    parse(fields);
+    // Some accumulators follow the engine that mongod would use, and a later field may have ruled that one out.
+    if (fitted && !context.fitsSlotEngine) parse(fields);
   }
 
  private:
@@ -37,6 +29,23 @@ class Group final : public BlockingStage {
     std::string_view name;
     AccumulationPtr accumulation;
   };
+
+  void parse(DocView fields) {
+    outputs_.clear();
+    ValueSet names;
+    for (const Field& field : fields) {
+      const bool isNew = names.insert(field.name).isNew;
+      if (field.name == "_id") {
+        if (!isNew) fail(ErrorCode{15948}, "a group's _id may only be given once");
+        parseKey(field.value);
+        continue;
+      }
+      outputs_.push_back({field.name, parseAccumulation(field, context())});
+      checkFieldPath(field.name);
+      if (!isNew) fail(ErrorCode{16406}, "the field {} is given twice", describe(field.name));
+    }
+    if (!key_) fail(ErrorCode{15955}, "a group requires an _id");
+  }
 
   void parseKey(Value spec) {
     if (spec.isObject() && !isOperatorObject(spec)) {

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "query/expression/names.hpp"
 #include "query/expression/parser.hpp"
 #include "query/expression/results.hpp"
 #include "query/expression/value_set.hpp"
+#include "query/pipeline/dependencies.hpp"
 #include "query/pipeline/joins/join.hpp"
 #include "query/pipeline/joins/subquery.hpp"
 #include "query/pipeline/row_paths.hpp"
@@ -15,13 +17,7 @@
 namespace mayfly {
 namespace {
 
-// With the row around them, these fit into the largest intermediate document.
-constexpr size_t kMaxJoinedBytes = size_t{48} * 1024 * 1024;
 constexpr size_t kUnwoundChunkBytes = size_t{64} * 1024;
-// Past this size the stages of a long pipeline do not each keep their copy of a row.
-constexpr size_t kLargeRowBytes = size_t{256} * 1024;
-// mongod's bound on one search.
-constexpr size_t kMaxVisitedBytes = size_t{100} * 1024 * 1024;
 
 // Gives each row an array of its matches.
 class Joining : public Stage {
@@ -73,8 +69,8 @@ class Joining : public Stage {
   ArrayView nextChunk() {
     joined_.clear();
     for (Row match; matches_->next(match);) {
-      if (joined_.size() + match.document.size() > kMaxJoinedBytes)
-        fail(ErrorCode{4568}, "the documents that {} joins to one row exceed {} bytes", spec().name, kMaxJoinedBytes);
+      if (joined_.size() + match.document.size() > kMaxGatheredBytes)
+        fail(ErrorCode{4568}, "the documents that {} joins to one row exceed {} bytes", spec().name, kMaxGatheredBytes);
       context().operation->tickBytes(match.document.size());
       joined_.push(match.document);
       if (isUnwound_ && joined_.size() > kUnwoundChunkBytes) return joined_.finishArray();
@@ -306,7 +302,7 @@ class GraphSearch final : public RowSource {
     if (!remember(ids_, id)) return false;
     forEachValueAt(document, rules_.fromPath, [&](Value key) { addKey(key); });
     bytes_ += document.size();
-    if (bytes_ + ids_.footprint() + keys_.footprint() > kMaxVisitedBytes)
+    if (bytes_ + ids_.footprint() + keys_.footprint() > kMaxGatheredBytes)
       fail(ErrorCode{40099}, "$graphLookup reached maximum memory consumption");
     return true;
   }

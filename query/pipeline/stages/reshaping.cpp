@@ -10,9 +10,6 @@
 namespace mayfly {
 namespace {
 
-// Past this size the stages of a long pipeline do not each keep their copy of a row.
-constexpr size_t kLargeRowBytes = size_t{256} * 1024;
-
 class Reshape final : public Stage {
  public:
   Reshape(const Field& spec, QueryContext& context, std::unique_ptr<Projection> projection)

@@ -44,7 +44,11 @@ class ServerListing final : public Stage {
  public:
   ServerListing(const Field& spec, QueryContext& context) : Stage(spec, context) {
     // A view's definition is parsed without a host, and never run.
-    if (context.host != nullptr) rows_ = context.host->openServerStage(spec, *context.pipelineSource);
+    if (context.host != nullptr) {
+      rows_ = context.host->openServerStage(spec, *context.pipelineSource);
+    } else if (spec.name == "$listSessions" && context.pipelineSource->database() != "config") {
+      fail(ErrorCode::InvalidNamespace, "a view outside the database config cannot use $listSessions");
+    }
   }
 
   bool next(Row& row) override {

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "query/catalog/catalog.hpp"
 #include "query/catalog/collection_options.hpp"
+#include "query/catalog/temporary.hpp"
 #include "query/expression/names.hpp"
 #include "query/expression/parser.hpp"
 #include "query/pipeline/host.hpp"
@@ -68,21 +69,22 @@ class Out final : public Writing {
 
  private:
   void write(const WriteTarget& target) override {
-    const Ref<const Schema> former = schemaOfTarget();
+    const Ref<const Schema> former = schemaOf(ns());
     if (former && former->capped) fail(ErrorCode{17152}, "$out cannot replace the capped collection {}", ns().text());
+    // The target's name is checked only by the rename, as on mongod.
+    const Namespace anyName(ns().database(), "plain");
+    const auto model = former ? former : Ref<const Schema>(parseCollectionOptions(anyName, {}, target.operation));
+    const Ref<const Schema> schema = temporaryLike(*model, "agg_out", *snapshot());
     WriteTarget temporary = target;
-    temporary.ns = Namespace(ns().database(), "tmp.agg_out." + Uuid::generate().text());
-    Ref<Schema> schema = parseCollectionOptions(temporary.ns, {}, target.operation);
-    if (former) {
-      schema = makeRef<Schema>(*former);
-      schema->ns = temporary.ns;
-      schema->uuid = Uuid::generate();
-    }
+    temporary.ns = schema->ns;
     Catalog(target.workspace, target.operation).create(schema);
     std::exception_ptr failure;
     try {
       fill(temporary);
-      if (schemaOfTarget() != former)
+      // An insert would have made it anew, without the rows before.
+      if (const auto filled = schemaOf(temporary.ns); !filled || filled->uuid != schema->uuid)
+        fail(ErrorCode::CommandFailed, "the temporary collection of $out has been dropped");
+      if (schemaOf(ns()) != former)
         fail(ErrorCode::CommandFailed, "the options or indexes of {} changed during $out", ns().text());
       return Catalog(target.workspace, target.operation).rename(temporary.ns, ns(), true);
     } catch (...) {
@@ -95,9 +97,9 @@ class Out final : public Writing {
   }
 
   // Null if there is none.
-  Ref<const Schema> schemaOfTarget() const {
+  Ref<const Schema> schemaOf(const Namespace& name) const {
     const auto latest = snapshot();
-    const Collection* collection = latest->find(ns());
+    const Collection* collection = latest->find(name);
     return collection != nullptr ? collection->schemaRef() : Ref<const Schema>();
   }
 

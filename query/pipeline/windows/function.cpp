@@ -126,24 +126,39 @@ WindowBounds::Bound WindowBounds::parseBound(Value spec, QueryContext& context) 
 
 WindowBounds::Range WindowBounds::around(size_t position, Range previous, Partition& partition, Arena& arena) const {
   if (byValue_) checkedSortValue(partition, position);
-  const size_t begin = edge(lower_, false, position, previous.begin, partition, arena);
-  return {begin, std::max(begin, edge(upper_, true, position, previous.end, partition, arena))};
+  Range next = previous;
+  if (const auto lowest = threshold(lower_, position, partition, arena)) {
+    const auto isBelow = [&](size_t at) { return compareValues(partition.sortValue(at), *lowest) < 0; };
+    while (previous.empty() && next.begin > 0 && !isBelow(next.begin - 1)) --next.begin;
+    while (next.begin < partition.size() && isBelow(next.begin)) ++next.begin;
+  } else {
+    next.begin = rowAt(lower_, position, 0, partition);
+  }
+  if (const auto highest = threshold(upper_, position, partition, arena)) {
+    const auto isAbove = [&](size_t at) { return compareValues(partition.sortValue(at), *highest) > 0; };
+    // Adding to a later date can give an earlier one, as at the end of a month. mongod then finds no window at all.
+    if (!previous.empty() && isAbove(previous.end - 1)) return {next.begin, next.begin};
+    if (previous.empty()) next.end = next.begin;
+    while (next.end < partition.size() && !isAbove(next.end)) ++next.end;
+  } else {
+    next.end = upper_.kind == Bound::Kind::Unbounded ? partition.size() : rowAt(upper_, position, 1, partition);
+  }
+  return {next.begin, std::max(next.begin, next.end)};
 }
 
-size_t WindowBounds::edge(const Bound& bound, bool isUpper, size_t position, size_t from, Partition& partition,
-                          Arena& arena) const {
-  if (bound.kind == Bound::Kind::Unbounded) return isUpper ? partition.size() : 0;
-  // As on mongod, "current" is the row itself even in a range, without those that sort alike.
-  if (!byValue_ || bound.kind == Bound::Kind::Current) {
-    const int64_t at = static_cast<int64_t>(position) + bound.offset.toInt64() + (isUpper ? 1 : 0);
-    return static_cast<size_t>(std::clamp(at, static_cast<int64_t>(from), static_cast<int64_t>(partition.size())));
-  }
+// As on mongod, "current" is the row itself even in a range, without those that sort alike.
+size_t WindowBounds::rowAt(const Bound& bound, size_t position, int64_t past, const Partition& partition) {
+  if (bound.kind == Bound::Kind::Unbounded) return 0;
+  const int64_t at = static_cast<int64_t>(position) + bound.offset.toInt64() + past;
+  return static_cast<size_t>(std::clamp<int64_t>(at, 0, static_cast<int64_t>(partition.size())));
+}
+
+std::optional<Value> WindowBounds::threshold(const Bound& bound, size_t position, Partition& partition,
+                                             Arena& arena) const {
+  if (!byValue_ || bound.kind != Bound::Kind::Offset) return std::nullopt;
   const Value base = partition.sortValue(position);
-  const Value threshold = unit_ != nullptr ? addUnits({base.asDate().millis - lostMillis(base.asDate(), *unit_)},
-                                                      *unit_, bound.offset.toInt64())
-                                           : Widening(arena).add(base, bound.offset);
-  while (from < partition.size() && compareValues(partition.sortValue(from), threshold) < (isUpper ? 1 : 0)) ++from;
-  return from;
+  if (unit_ == nullptr) return Widening(arena).add(base, bound.offset);
+  return Value(addUnits({base.asDate().millis - lostMillis(base.asDate(), *unit_)}, *unit_, bound.offset.toInt64()));
 }
 
 Value WindowBounds::checkedSortValue(Partition& partition, size_t position) const {
@@ -174,6 +189,9 @@ Value SlidingFunction::valueAt(size_t position, const Frame& frame) {
   };
   if (next.begin > window_.end) {
     shrink();
+    window_ = {next.begin, next.begin};
+  } else if (next.begin < window_.begin || next.end < window_.end) {
+    if (!window_.empty()) reset();
     window_ = {next.begin, next.begin};
   }
   for (; window_.end < next.end; scratch.clear()) {

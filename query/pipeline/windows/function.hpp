@@ -1,7 +1,8 @@
 // Window functions, and their table. Each file in windows/ ends in its rows.
 //
-// A function sees one partition at a time, whole and in order, and is asked for each of its rows in turn. Windows only
-// ever move forward, so a row enters and leaves one at most once. All of it belongs to one query.
+// A function sees one partition at a time, whole and in order, and is asked for each of its rows in turn. Windows move
+// forward, so a row enters and leaves one once; where dates make one move back, the function starts afresh. All of it
+// belongs to one query.
 #pragma once
 
 #include <span>
@@ -95,7 +96,10 @@ class WindowBounds {
   };
 
   Bound parseBound(Value spec, QueryContext& context) const;
-  size_t edge(const Bound& bound, bool isUpper, size_t position, size_t from, Partition& partition, Arena& arena) const;
+  // `past` is 1 for the end of a window.
+  static size_t rowAt(const Bound& bound, size_t position, int64_t past, const Partition& partition);
+  // The sort value at a bound; nothing unless it is given as one.
+  std::optional<Value> threshold(const Bound& bound, size_t position, Partition& partition, Arena& arena) const;
   Value checkedSortValue(Partition& partition, size_t position) const;
 
   bool byValue_ = false;
@@ -114,7 +118,7 @@ class SlidingFunction : public WindowFunction {
   SlidingFunction(const WindowRequest& request, Value input)
       : bounds_(request), input_(parseExpression(input, request.context)) {}
 
-  // At the start of a partition.
+  // Empties the window.
   virtual void reset() {}
   virtual void enter(size_t /*position*/, const Frame& /*frame*/) {}
   // Rows leave in the order in which they entered, and those in the window are always neighbours.

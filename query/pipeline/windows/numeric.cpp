@@ -116,16 +116,16 @@ class Deviation final : public Reversible {
 
   void change(Value input, int weight, Arena& arena) override {
     if (!input.isNumber()) return;
-    if (!isFinite(input)) {
-      notFinite_ += weight;
-      return;
-    }
     const double before = count_;
     count_ += weight;
+    // As on mongod, such a number counts without being added, which skews the windows after it.
+    notFinite_ += isFinite(input) ? 0 : weight;
+    if (!isFinite(input)) return;
     if (count_ == 0) return restart();
+    if (before == 0) return sum_.add(input);
     const double distance = before * input.toDouble() - sum_.total(arena).toDouble();
     sum_.add(input.toDouble() * weight);
-    if (before > 0) squares_.add(distance * distance * weight / (count_ * before));
+    squares_.add(distance * distance * weight / (count_ * before));
   }
 
   Value result(const Frame& frame) override {
@@ -157,9 +157,7 @@ class Covariance final : public Reversible {
     const Value y = input.asArray().at(1);
     if (!x.isNumber() || !y.isNumber()) return;
     const Widening math(arena);
-    const bool areOpposed = isInfinite(x) && isInfinite(y) && (x.toDouble() > 0) != (y.toDouble() > 0);
-    if (areOpposed) return products_.change(math.add(x, y), weight, arena);
-    if (!isFinite(x) || !isFinite(y)) return products_.change(math.multiply(x, y), weight, arena);
+    if (!isFinite(x) || !isFinite(y)) return products_.change(math.add(x, y), weight, arena);
     if (weight < 0 && xs_.count() == 1) return reset();
     // Welford's method: x is measured from the mean without this pair, and y from the mean with it.
     const auto distance = [&](Value number, const MovingSum& sum) {
@@ -168,6 +166,7 @@ class Covariance final : public Reversible {
     const Value before = weight > 0 ? distance(x, xs_) : distance(y, ys_);
     xs_.change(x, weight, arena);
     ys_.change(y, weight, arena);
+    if (weight > 0 && xs_.count() == 1) return;
     products_.change(math.multiply(before, weight > 0 ? distance(y, ys_) : distance(x, xs_)), weight, arena);
   }
 

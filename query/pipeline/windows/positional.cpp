@@ -44,16 +44,14 @@ class ColumnFunction : public WindowFunction {
     values_ = partition.column(*input_);
     transform(values_, partition);
   }
-  Value valueAt(size_t position, const Frame& /*frame*/) final {
-    return values_[position].isMissing() ? Value::null() : values_[position];
-  }
+  Value valueAt(size_t position, const Frame& /*frame*/) final { return values_[position]; }
 
  protected:
   ColumnFunction(const WindowRequest& request, Value input) : input_(parseExpression(input, request.context)) {
     request.requireNoWindow();
     if (!input_) fail(ErrorCode::FailedToParse, "{} lacks the expression to apply it to", request.name);
   }
-  virtual void transform(std::vector<Value>& values, Partition& partition) const = 0;
+  virtual void transform(std::vector<Value>& values, Partition& partition) = 0;
 
  private:
   ExpressionPtr input_;
@@ -68,7 +66,7 @@ class Shift final : public ColumnFunction {
     const ExpressionPtr fallback = parseExpression(fields["default"], request.context);
     if (!by || fields.count() != (fallback ? 3U : 2U))
       fail(ErrorCode::FailedToParse, "$shift takes 'output', an integer as 'by', and perhaps 'default'");
-    const auto constant = fallback ? fallback->constant() : Value();
+    const auto constant = fallback ? fallback->constant() : Value::null();
     if (!constant) fail(ErrorCode::FailedToParse, "the 'default' of $shift must be constant");
     if (request.sort.empty()) fail(ErrorCode::FailedToParse, "$shift requires a 'sortBy'");
     by_ = *by;
@@ -76,7 +74,7 @@ class Shift final : public ColumnFunction {
   }
 
  private:
-  void transform(std::vector<Value>& values, Partition& /*partition*/) const override {
+  void transform(std::vector<Value>& values, Partition& /*partition*/) override {
     const std::vector<Value> inputs = values;
     const auto size = static_cast<int64_t>(values.size());
     for (int64_t at = 0; at < size; ++at) {
@@ -95,8 +93,8 @@ class CarriedForward final : public ColumnFunction {
   explicit CarriedForward(const WindowRequest& request) : ColumnFunction(request, request.argument) {}
 
  private:
-  void transform(std::vector<Value>& values, Partition& /*partition*/) const override {
-    Value last;
+  void transform(std::vector<Value>& values, Partition& /*partition*/) override {
+    Value last = Value::null();
     for (Value& value : values) last = value = value.isNullish() ? last : value;
   }
 };
@@ -108,11 +106,14 @@ class LinearFill final : public ColumnFunction {
   }
 
  private:
-  void transform(std::vector<Value>& values, Partition& partition) const override {
+  void transform(std::vector<Value>& values, Partition& partition) override {
     std::optional<size_t> known;
     for (size_t at = 0; at < values.size(); ++at) {
       checkRow(values[at], at, partition);
-      if (values[at].isNullish()) continue;
+      if (values[at].isNullish()) {
+        values[at] = Value::null();
+        continue;
+      }
       if (known) interpolate(values, *known, at, partition);
       known = at;
     }
@@ -163,20 +164,21 @@ class ExponentialAverage final : public ColumnFunction {
                       : Decimal::fromInteger(2) / (Decimal::fromInteger(rows) + Decimal::fromInteger(1));
   }
 
-  void transform(std::vector<Value>& values, Partition& partition) const override {
+  void transform(std::vector<Value>& values, Partition& partition) override {
     std::optional<Decimal> average;
-    bool sawDecimal = false;
     for (Value& value : values) {
       partition.context().operation->tick();
-      sawDecimal = sawDecimal || value.is(Type::Decimal);
+      sawDecimal_ = sawDecimal_ || value.is(Type::Decimal);
       if (value.isNumber())
         average =
             average ? value.toDecimal() * weight_ + *average * (Decimal::fromInteger(1) - weight_) : value.toDecimal();
-      value = !average ? Value() : sawDecimal ? partition.keep(Value(*average)) : Value(average->toDouble());
+      value = !average ? Value::null() : sawDecimal_ ? partition.keep(Value(*average)) : Value(average->toDouble());
     }
   }
 
   Decimal weight_;
+  // As on mongod, this outlasts a partition.
+  bool sawDecimal_ = false;
 };
 
 constexpr WindowOperator kOperators[] = {

@@ -80,16 +80,24 @@ class Extreme final : public SlidingFunction {
       : SlidingFunction(request, kind < Kind::Top ? Quota::inputOf(request) : checkedArguments(request)["output"]),
         quota_(request),
         kind_(kind),
+        onlyGrows_(WindowBounds(request).onlyGrows()),
         pattern_(SortPattern::byExpressions(
             kind < Kind::Top ? DocView() : request.argument.asDocument()["sortBy"].asDocument(), request.context)) {}
 
  private:
-  // A key, and the position that breaks a tie.
-  using Entry = std::pair<std::string, size_t>;
+  // A key, and the position that breaks a tie. That is negated for $max, where the later one comes first.
+  using Entry = std::pair<std::string, int64_t>;
 
   void reset() override { entries_.clear(); }
   void enter(size_t position, const Frame& frame) override {
-    if (takesPart(position)) entries_.insert(entryAt(position, frame));
+    if (!takesPart(position)) return;
+    Entry entry = entryAt(position, frame);
+    // Where none ever leaves, only the best so far can matter, and an equal does not displace one.
+    if (onlyGrows_ && kind_ != Kind::Bottom && quota_.outOf(entries_.size() + 1) == entries_.size()) {
+      if (entry.first >= entries_.rbegin()->first) return;
+      entries_.erase(std::prev(entries_.end()));
+    }
+    entries_.insert(std::move(entry));
   }
   void leave(size_t position, const Frame& frame) override {
     if (takesPart(position)) entries_.erase(entryAt(position, frame));
@@ -98,7 +106,7 @@ class Extreme final : public SlidingFunction {
   bool takesPart(size_t position) const { return kind_ >= Kind::Top || !input(position).isNullish(); }
 
   Entry entryAt(size_t position, const Frame& frame) const {
-    Entry entry{"", position};
+    Entry entry{"", static_cast<int64_t>(position) * (kind_ == Kind::Max ? -1 : 1)};
     if (kind_ < Kind::Top) appendKey(entry.first, input(position), frame.collator(), kind_ == Kind::Max);
     if (kind_ >= Kind::Top) pattern_.appendSortKey(entry.first, partition().row(position), frame.query);
     return entry;
@@ -108,12 +116,13 @@ class Extreme final : public SlidingFunction {
     const size_t count = quota_.outOf(entries_.size());
     auto entry = kind_ == Kind::Bottom ? std::prev(entries_.end(), static_cast<ptrdiff_t>(count)) : entries_.begin();
     kept_.clear();
-    for (; kept_.size() < count; ++entry) kept_.push_back(input(entry->second));
+    for (; kept_.size() < count; ++entry) kept_.push_back(input(static_cast<size_t>(std::abs(entry->second))));
     return quota_.resultOf(kept_, frame);
   }
 
   Quota quota_;
   Kind kind_;
+  bool onlyGrows_;
   SortPattern pattern_;
   std::set<Entry> entries_;
   std::vector<Value> kept_;
