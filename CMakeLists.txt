@@ -25,10 +25,12 @@ mayfly_module(storage PUBLIC mayfly_core PRECOMPILE <storage/engine.hpp>)
 mayfly_module(query PUBLIC mayfly_storage PRIVATE date::date-tz ICU::uc ${S2_LIBRARY} ${STEMMER_LIBRARY}
   PRECOMPILE <core/arguments.hpp> <core/builder.hpp> <query/context.hpp> <storage/snapshot.hpp>)
 mayfly_module(changestream PUBLIC mayfly_query PRECOMPILE <storage/engine.hpp>)
-mayfly_module(replication PUBLIC mayfly_storage PRIVATE ZLIB::ZLIB PRECOMPILE <storage/engine.hpp>)
+mayfly_module(tls PUBLIC mayfly_core PRIVATE OpenSSL::SSL)
+mayfly_module(auth PUBLIC mayfly_storage PRIVATE OpenSSL::Crypto ICU::uc)
+mayfly_module(replication PUBLIC mayfly_storage mayfly_tls PRIVATE ZLIB::ZLIB PRECOMPILE <storage/engine.hpp>)
 mayfly_module(config PUBLIC mayfly_core PRIVATE CLI11::CLI11 PkgConfig::yaml)
 mayfly_module(server
-  PUBLIC mayfly_changestream mayfly_replication mayfly_config
+  PUBLIC mayfly_auth mayfly_changestream mayfly_replication mayfly_config
   PRIVATE Boost::context ICU::uc OpenSSL::Crypto spdlog::spdlog ZLIB::ZLIB PkgConfig::zstd PkgConfig::snappy
   PRECOMPILE <server/commands/call.hpp>)
 set_source_files_properties(config/version.cpp PROPERTIES COMPILE_DEFINITIONS MAYFLY_VERSION="${PROJECT_VERSION}")

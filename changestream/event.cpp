@@ -51,7 +51,7 @@ void addRecordFields(const Change& change, const StreamOptions& options, const E
 
 void addSession(const SessionRecord& record, Builder& out) {
   out.add("txnNumber", record.txnNumber);
-  out.addObject("lsid", {{"id", record.session}, {"uid", kAnonymousUserDigest}});
+  out.add("lsid", record.session.lsid().view());
 }
 
 bool definesView(const Change& change) { return change.isRecordChange() && change.ns().collection() == "system.views"; }

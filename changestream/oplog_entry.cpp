@@ -104,7 +104,7 @@ std::vector<OplogRow> oplogRows(const LogEntry& entry) {
 void buildOplogRow(const LogEntry& entry, OplogRow row, Builder& out) {
   const SessionRecord* session = entry.session.get();
   if (session != nullptr) {
-    out.addObject("lsid", {{"id", session->session}, {"uid", kAnonymousUserDigest}});
+    out.add("lsid", session->session.lsid().view());
     out.add("txnNumber", session->txnNumber);
   }
   if (row.first == row.end) {

@@ -44,7 +44,7 @@ namespace mayfly {
   X(DatabaseDifferCase, 13297) X(StaleConfig, 13388) X(NotPrimaryNoSecondaryOk, 13435) \
   X(NotPrimaryOrSecondary, 13436) X(IDLDuplicateField, 40413) X(IDLFailedToParse, 40414) X(IDLUnknownField, 40415) \
   X(UnsupportedOpQueryCommand, 352) X(GraphContainsCycle, 5) X(UserNotFound, 11) X(RoleNotFound, 31) \
-  X(InvalidRoleModification, 49) X(NewReplicaSetConfigurationIncompatible, 103) \
+  X(InvalidRoleModification, 49) X(InvalidSSLConfiguration, 140) X(NewReplicaSetConfigurationIncompatible, 103) \
   X(NotSecondary, 95) X(ConfigurationInProgress, 109) X(AmbiguousIndexKeyPattern, 181) X(InvalidViewDefinition, 182) \
   X(ClientMetadataMissingField, 183) X(ClientMetadataAppNameTooLarge, 184) X(ClientMetadataDocumentTooLarge, 185) \
   X(ClientMetadataCannotBeMutated, 186) X(ViewPipelineMaxSizeExceeded, 195) X(InvalidResumeToken, 260) \

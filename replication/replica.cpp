@@ -48,7 +48,10 @@ Replica::~Replica() = default;
 
 void Replica::start(std::optional<SavedState> saved) { driver_->start(std::move(saved)); }
 void Replica::stop() { driver_->transport().stop(); }
-void Replica::adopt(int socket, std::string peer) { driver_->transport().adopt(socket, std::move(peer)); }
+
+void Replica::adopt(int socket, std::shared_ptr<TlsSession> tls, std::string peer) {
+  driver_->transport().adopt(socket, std::move(tls), std::move(peer));
+}
 
 std::shared_ptr<const SetView> Replica::view() const {
   const std::lock_guard lock(viewMutex_);
@@ -169,7 +172,7 @@ std::string Replica::findSelf(Operation& operation, const SetConfig& config, boo
     fail(ErrorCode::InvalidReplicaSetConfig, "No host described in new configuration maps to this node");
   for (size_t at = 0; areAllNew && at < hosts.size(); ++at) {
     if (hosts[at] == self) continue;
-    const auto& [reply, failure] = answers[at];
+    const auto& [reply, failure, isDistrust] = answers[at];
     if (!failure.empty())
       fail(ErrorCode::NodeNotFound, "replSetInitiate quorum check failed: {} failed with {}", hosts[at], failure);
     if (!reply["set"].isIdenticalTo(config.name) || reply["isInitiated"].isTruthy()) {

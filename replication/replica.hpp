@@ -34,6 +34,7 @@ class Replica {
     std::string advertised;
     uint16_t port = 0;
     std::string release;
+    Transport::Credentials credentials;
   };
 
   // All are called on the replication thread, and must be quick.
@@ -90,7 +91,7 @@ class Replica {
                           int64_t timeoutMillis);
   // Answers a `mayflyPeer` command, or throws. Returns the peer's name if the connection is now to be adopted.
   std::optional<std::string> greet(Operation& operation, DocView greeting, Document& reply);
-  void adopt(int socket, std::string peer);
+  void adopt(int socket, std::shared_ptr<TlsSession> tls, std::string peer);
 
  private:
   friend Driver;

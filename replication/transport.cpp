@@ -3,10 +3,8 @@
 #include <netinet/tcp.h>
 #include <pthread.h>
 
-#include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/read.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/write.hpp>
@@ -15,9 +13,8 @@
 #include <thread>
 #include <tuple>
 
-#include "core/limits.hpp"
+#include "replication/exchange.hpp"
 #include "replication/format/bytes.hpp"
-#include "replication/set_config.hpp"
 
 namespace mayfly {
 namespace {
@@ -28,90 +25,14 @@ using boost::system::error_code;
 
 constexpr int64_t kDialMillis = 2000;
 constexpr int64_t kRedialMillis = 50;
+constexpr int64_t kDistrustMillis = 1000;
 // The kernel gives up on a connection whose bytes have gone unacknowledged for this long, and it is dialled again.
 constexpr int kDeadLinkMillis = 3000;
 constexpr size_t kMostQueuedBytes = size_t{16} << 20;
 constexpr size_t kFirstBufferBytes = size_t{64} << 10;
 constexpr size_t kLargestIdleBuffer = size_t{2} << 20;
-constexpr int32_t kOpMsg = 2013;
-// The header, the flags and the kind of the one section.
-constexpr size_t kBytesBeforeBody = 21;
 
-// One command and its reply, on a new connection. The name is resolved afresh each time.
-class Exchange : public std::enable_shared_from_this<Exchange> {
- public:
-  using Then = std::function<void(Answer, tcp::socket)>;
-
-  Exchange(asio::io_context& context, const Document& command, Then then)
-      : resolver_(context), socket_(context), timer_(context), then_(std::move(then)) {
-    ByteWriter out(bytes_);
-    for (const int32_t word : {static_cast<int32_t>(kBytesBeforeBody + command.size()), 1, 0, kOpMsg, 0}) out.put(word);
-    out.put(uint8_t{0});
-    out.put(command);
-  }
-
-  void start(const HostAndPort& member, int64_t timeoutMillis) {
-    timer_.expires_after(std::chrono::milliseconds(timeoutMillis));
-    timer_.async_wait(step(&Exchange::giveUp));
-    error_code isName;
-    // Names queue for one resolver thread, which an address need not wait for.
-    const auto address = asio::ip::make_address(member.host, isName);
-    if (!isName) return socket_.async_connect({address, member.port}, step(&Exchange::send));
-    resolver_.async_resolve(member.host, std::to_string(member.port), tcp::resolver::flags(),
-                            [self = shared_from_this()](error_code error, const tcp::resolver::results_type& found) {
-                              if (error || !self->then_) return self->finish({{}, error.message()});
-                              asio::async_connect(self->socket_, found, self->step(&Exchange::send));
-                            });
-  }
-
- private:
-  struct Step {
-    void operator()(error_code error, const auto&...) const {
-      if (!self->then_) return;
-      error ? self->finish({{}, error.message()}) : ((*self).*next)();
-    }
-    std::shared_ptr<Exchange> self;
-    void (Exchange::*next)();
-  };
-
-  Step step(void (Exchange::*next)()) { return {shared_from_this(), next}; }
-  void giveUp() { finish({{}, "No answer in time"}); }
-  void send() { asio::async_write(socket_, asio::buffer(bytes_), step(&Exchange::readHead)); }
-  void readHead() { asio::async_read(socket_, asio::buffer(bytes_, kBytesBeforeBody), step(&Exchange::readBody)); }
-
-  void readBody() {
-    const auto length = load<uint32_t>(bytes_.data());
-    if (length <= kBytesBeforeBody || length > kMaxMessageBytes || load<int32_t>(bytes_.data() + 12) != kOpMsg)
-      return finish({{}, "It does not speak MongoDB's wire protocol"});
-    bytes_.resize(length - kBytesBeforeBody);
-    asio::async_read(socket_, asio::buffer(bytes_), step(&Exchange::parse));
-  }
-
-  void parse() {
-    Answer answer;
-    try {
-      answer.reply = Document(validateDocument(bytes_));
-      const Value message = answer.reply["errmsg"];
-      if (!answer.reply["ok"].isTruthy()) answer.failure = message.isString() ? message.asString() : "It refused";
-    } catch (const Error& error) {
-      answer.failure = error.message();
-    }
-    finish(std::move(answer));
-  }
-
-  void finish(Answer answer) {
-    timer_.cancel();
-    if (const Then then = std::exchange(then_, nullptr)) then(std::move(answer), std::move(socket_));
-  }
-
-  tcp::resolver resolver_;
-  tcp::socket socket_;
-  asio::steady_timer timer_;
-  std::string bytes_;
-  Then then_;
-};
-
-void tune(tcp::socket& socket) {
+void tune(Stream::Socket& socket) {
   error_code gone;
   std::ignore = socket.set_option(tcp::no_delay(true), gone);
   std::ignore = socket.non_blocking(true, gone);
@@ -127,7 +48,7 @@ void emptyBuffer(std::string& buffer) {
 
 class Transport::Loop {
  public:
-  explicit Loop(Listener* listener) : listener_(listener) {}
+  Loop(Credentials credentials, Listener* listener) : credentials_(std::move(credentials)), listener_(listener) {}
 
   void start() {
     flush();
@@ -156,11 +77,12 @@ class Transport::Loop {
     asio::post(*aside_, std::move(work));
   }
 
-  void exchange(const std::string& member, const Document& command, int64_t timeoutMillis, Exchange::Then then) {
-    std::make_shared<Exchange>(context_, command, [this, then = std::move(then)](Answer answer, tcp::socket socket) {
-      then(std::move(answer), std::move(socket));
-      flush();
-    })->start(HostAndPort(member), timeoutMillis);
+  void exchange(const std::string& member, const Document& command, int64_t timeoutMillis, AfterExchange then) {
+    startExchange(context_, credentials_, member, command, timeoutMillis,
+                  [this, then = std::move(then)](Answer answer, Stream stream) {
+                    then(std::move(answer), std::move(stream));
+                    flush();
+                  });
   }
 
   void wakeBy(Instant time) {
@@ -193,8 +115,9 @@ class Transport::Loop {
     link.sealed.push_back(std::move(bytes));
   }
 
-  void adopt(int descriptor, const std::string& peer) {
-    auto inlet = std::make_shared<Inlet>(Inlet{tcp::socket(context_, tcp::v4(), descriptor), peer});
+  void adopt(int descriptor, std::shared_ptr<TlsSession> tls, const std::string& peer) {
+    auto inlet =
+        std::make_shared<Inlet>(Inlet{Stream(Stream::Socket(context_, tcp::v4(), descriptor), std::move(tls)), peer});
     // It is evidently running.
     for (Link& link : links_[peer]) link.redialAt = {};
     read(std::move(inlet));
@@ -202,7 +125,7 @@ class Transport::Loop {
 
  private:
   struct Wire {
-    tcp::socket socket;
+    Stream stream;
     std::string peer;
     bool isSending = false;
   };
@@ -216,7 +139,7 @@ class Transport::Loop {
     Instant redialAt;
   };
   struct Inlet {
-    tcp::socket socket;
+    Stream stream;
     std::string peer;
     std::string buffer = std::string(kFirstBufferBytes, '\0');
     size_t filled = 0;
@@ -224,31 +147,30 @@ class Transport::Loop {
 
   void dial(const std::string& peer, Link& link) {
     link.isDialling = true;
-    exchange(peer, listener_->greetingFor(peer), kDialMillis,
-             [this, peer, &link](const Answer& answer, tcp::socket socket) {
-               link.isDialling = false;
-               if (answer.failure.empty()) {
-                 open(link, std::make_shared<Wire>(Wire{std::move(socket), peer}));
-               } else {
-                 dropQueue(link);
-                 link.redialAt = Instant::now().plusMillis(kRedialMillis);
-               }
-               listener_->onDialled(peer, answer);
-             });
+    exchange(peer, listener_->greetingFor(peer), kDialMillis, [this, peer, &link](const Answer& answer, Stream stream) {
+      link.isDialling = false;
+      if (answer.failure.empty()) {
+        open(link, std::make_shared<Wire>(Wire{std::move(stream), peer}));
+      } else {
+        dropQueue(link);
+        link.redialAt = Instant::now().plusMillis(answer.isDistrust ? kDistrustMillis : kRedialMillis);
+      }
+      listener_->onDialled(peer, answer);
+    });
   }
 
   void open(Link& link, const std::shared_ptr<Wire>& wire) {
-    tune(wire->socket);
+    tune(wire->stream.socket);
     link.wire = wire;
     touched_.push_back(&link);
     // The peer sends nothing this way, so the socket turns readable only as it ends.
-    wire->socket.async_wait(tcp::socket::wait_read, [this, &link, wire](error_code) { close(link, wire); });
+    wire->stream.socket.async_wait(tcp::socket::wait_read, [this, &link, wire](error_code) { close(link, wire); });
   }
 
   void close(Link& link, const std::shared_ptr<Wire>& wire) {
     if (link.wire != wire) return;
     error_code ignored;
-    std::ignore = wire->socket.close(ignored);
+    std::ignore = wire->stream.socket.close(ignored);
     link.wire.reset();
     dropQueue(link);
     listener_->onBroken(wire->peer, {});
@@ -273,13 +195,13 @@ class Transport::Loop {
     if (!link.wire || link.wire->isSending) return;
     if (link.sealed.empty()) {
       error_code error;
-      const size_t sent = link.queued.empty() ? 0 : link.wire->socket.write_some(asio::buffer(link.queued), error);
+      const size_t sent = link.queued.empty() ? 0 : link.wire->stream.writeAtOnce(asio::buffer(link.queued), error);
       if (sent == link.queued.size()) return emptyBuffer(link.queued);
       link.sealedBytes = link.queued.erase(0, sent).size();
       link.sealed.push_back(std::make_shared<const std::string>(std::exchange(link.queued, {})));
     }
     link.wire->isSending = true;
-    asio::async_write(link.wire->socket, asio::buffer(*link.sealed.front()),
+    asio::async_write(link.wire->stream, asio::buffer(*link.sealed.front()),
                       [this, &link, wire = link.wire, bytes = link.sealed.front()](error_code failure, size_t) {
                         if (failure || link.wire != wire) return close(link, wire);
                         wire->isSending = false;
@@ -291,7 +213,7 @@ class Transport::Loop {
 
   void read(std::shared_ptr<Inlet> inlet) {
     Inlet& in = *inlet;
-    in.socket.async_read_some(asio::buffer(in.buffer) + in.filled,
+    in.stream.async_read_some(asio::buffer(in.buffer) + in.filled,
                               [this, inlet = std::move(inlet)](error_code error, size_t bytes) {
                                 inlet->filled += bytes;
                                 if (error) {
@@ -324,6 +246,7 @@ class Transport::Loop {
     return true;
   }
 
+  const Credentials credentials_;
   Listener* listener_;
   asio::io_context context_{1};
   asio::steady_timer timer_{context_};
@@ -335,7 +258,8 @@ class Transport::Loop {
   std::thread thread_;
 };
 
-Transport::Transport(Listener* listener) : loop_(std::make_unique<Loop>(listener)) {}
+Transport::Transport(Credentials credentials, Listener* listener)
+    : loop_(std::make_unique<Loop>(std::move(credentials), listener)) {}
 Transport::~Transport() { stop(); }
 void Transport::start() { loop_->start(); }
 void Transport::stop() { loop_->stop(); }
@@ -348,13 +272,13 @@ void Transport::attach(const std::string& peer, Lane lane, std::shared_ptr<const
   loop_->attach(peer, lane, std::move(bytes));
 }
 
-void Transport::adopt(int socket, std::string peer) {
-  post([this, socket, peer = std::move(peer)] { loop_->adopt(socket, peer); });
+void Transport::adopt(int socket, std::shared_ptr<TlsSession> tls, std::string peer) {
+  post([this, socket, tls = std::move(tls), peer = std::move(peer)] { loop_->adopt(socket, tls, peer); });
 }
 
 void Transport::ask(std::string member, Document command, int64_t timeoutMillis, std::function<void(Answer)> then) {
   post([this, member = std::move(member), command = std::move(command), timeoutMillis, then = std::move(then)] {
-    loop_->exchange(member, command, timeoutMillis, [then](Answer answer, tcp::socket) { then(std::move(answer)); });
+    loop_->exchange(member, command, timeoutMillis, [then](Answer answer, const Stream&) { then(std::move(answer)); });
   });
 }
 

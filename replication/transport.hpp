@@ -1,7 +1,7 @@
 // Transport: the replication thread, and its connections to other members.
 //
-// A member dials each peer's client port twice, once for each lane, and greets it with a command. From then on the
-// connection carries counted frames one way, from the dialler. Frames may be lost, but only whole.
+// A member dials each peer's client port twice, once for each lane, logs in, and greets it with a command. From then on
+// the connection carries counted frames one way, from the dialler. Frames may be lost, but only whole.
 //
 // Invariant: bulk data never stands in front of a heartbeat or a vote, since the lanes share no socket or buffer.
 //
@@ -17,6 +17,9 @@
 
 namespace mayfly {
 
+class TlsContexts;
+class TlsSession;
+
 enum class Lane : uint8_t { Control, Bulk };
 
 struct Answer {
@@ -24,6 +27,8 @@ struct Answer {
   Document reply;
   // Empty if the reply says `ok`.
   std::string failure;
+  // It failed over a certificate or a key, so trying again at once would only fill the logs.
+  bool isDistrust = false;
 };
 
 class Transport {
@@ -42,8 +47,17 @@ class Transport {
     ~Listener() = default;
   };
 
+  // Given the answer to its last command, or at first an empty one, it returns the next: null once it has logged in.
+  // Throws an Error to give up.
+  using Dialogue = std::function<Document(const Answer&)>;
+  // What each connection that it dials begins with. Either may be absent.
+  struct Credentials {
+    const TlsContexts* tls = nullptr;
+    std::function<Dialogue()> logIn;
+  };
+
   // Without a listener it can only ask.
-  explicit Transport(Listener* listener = nullptr);
+  explicit Transport(Credentials credentials, Listener* listener = nullptr);
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
   ~Transport();
@@ -55,7 +69,7 @@ class Transport {
 
   void post(std::function<void()> work);
   // Takes over the socket of a peer whose greeting has been accepted.
-  void adopt(int socket, std::string peer);
+  void adopt(int socket, std::shared_ptr<TlsSession> tls, std::string peer);
   // Runs a command, which has its `$db`, on a connection of its own.
   void ask(std::string member, Document command, int64_t timeoutMillis, std::function<void(Answer)> then);
 

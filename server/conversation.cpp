@@ -4,6 +4,8 @@
 #include "server/commands/gate.hpp"
 #include "server/commands/replies.hpp"
 #include "server/node.hpp"
+#include "server/security/audit.hpp"
+#include "server/security/security.hpp"
 #include "server/wire/preview.hpp"
 
 namespace mayfly {
@@ -15,6 +17,19 @@ constexpr size_t kLargestIdleReply = size_t{64} * 1024;
 
 Conversation::Conversation(Node& node, Endpoints endpoints, Runner& runner)
     : node_(node), runner_(runner), client_(node.clients, std::move(endpoints)) {}
+
+bool Conversation::isStranger() const { return node_.security.isEnforced() && !client_.user(); }
+
+size_t Conversation::largestFrame() const {
+  const int64_t beforeLogin = std::min<int64_t>(node_.parameters.preAuthMaximumMessageSizeBytes, kMaxMessageBytes);
+  return static_cast<size_t>(isStranger() ? beforeLogin : kMaxMessageBytes);
+}
+
+void Conversation::noteRefusal(std::string_view cause) {
+  node_.log.warn(LogTopic::Network, "Refused a connection", {{"remote", client_.endpoints().remote}, {"cause", cause}});
+  if (node_.audit != nullptr)
+    node_.audit->record(&client_, "refuseConnection", Document::of({{"cause", cause}}).view(), ErrorCode::Unauthorized);
+}
 
 template <typename Work>
 Conversation::Next Conversation::guarded(Work&& work) {
@@ -34,7 +49,7 @@ Conversation::Next Conversation::answer(std::string_view frame) {
   node_.counters.requests.add();
   node_.counters.bytesIn.add(frame.size());
   return guarded([&](Operation& operation) {
-    Request request(frame, operation);
+    Request request(frame, operation, largestFrame());
     framing_ = request.framing;
     try {
       request.readDocuments();
@@ -79,7 +94,9 @@ Conversation::Next Conversation::finish(Document streamCommand) {
   return streamCommand_ ? Next::ContinueStream : Next::AwaitRequest;
 }
 
-void Conversation::handOver(int socket) { node_.replica.adopt(socket, client_.peerName.value()); }
+void Conversation::handOver(int socket, std::shared_ptr<TlsSession> tls) {
+  node_.replica.adopt(socket, std::move(tls), client_.peerName.value());
+}
 
 void Conversation::releaseReply() {
   body_.capacity() > kLargestIdleReply ? body_.reset() : body_.clear();

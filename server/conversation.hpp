@@ -16,6 +16,13 @@ class Conversation {
 
   Conversation(Node& node, Endpoints endpoints, Runner& runner);
 
+  // Whether it has yet to log in, and must.
+  bool isStranger() const;
+  size_t largestFrame() const;
+  void noteCertificate(Subject subject) { client_.login.certificate = std::move(subject); }
+  // Why its connection is being closed, for the log and the audit file.
+  void noteRefusal(std::string_view cause);
+
   Next answer(std::string_view frame);
   // Whether there is no memory for a buffer of that size, to hold the frame that begins with `start`. Then reply()
   // has the refusal, and the rest of the frame is to be dropped.
@@ -27,7 +34,7 @@ class Conversation {
   // Once it has been sent.
   void releaseReply();
   // Gives up the socket, whose next bytes are a peer's.
-  void handOver(int socket);
+  void handOver(int socket, std::shared_ptr<TlsSession> tls);
   void interrupt(ErrorCode reason) { client_.interrupt(reason); }
 
  private:

@@ -40,8 +40,11 @@ Replica::Hooks hooksInto(Node& node) {
 
 }  // namespace
 
-Node::Node(Options given, const Log& serverLog)
-    : options(std::move(given)), log(serverLog), replica(engine, options.replication, hooksInto(*this)) {}
+Node::Node(Options given, const Log& serverLog, Security& rules)
+    : options(std::move(given)),
+      log(serverLog),
+      security(rules),
+      replica(engine, options.replication, hooksInto(*this)) {}
 
 Ref<const Schema> restoreStoredSchema(const Namespace& ns, const Uuid& uuid, DocView options, ArrayView indexSpecs) {
   ThreadRunner runner;

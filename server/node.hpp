@@ -23,7 +23,9 @@
 
 namespace mayfly {
 
+class Audit;
 class Dumper;
+class Security;
 
 // What `serverStatus` counts.
 struct Counters {
@@ -54,13 +56,16 @@ struct Node {
     std::vector<std::string> memoryExempt;
   };
 
-  Node(Options given, const Log& serverLog);
+  Node(Options given, const Log& serverLog, Security& rules);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node() { replica.stop(); }
 
   const Options options;
   const Log& log;
+  Security& security;
+  // Null without an audit file.
+  Audit* audit = nullptr;
   const Instant started = Instant::now();
   Parameters parameters;
   Counters counters;

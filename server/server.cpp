@@ -8,6 +8,9 @@
 #include "server/memory/monitor.hpp"
 #include "server/net/network.hpp"
 #include "server/node.hpp"
+#include "server/security/audit.hpp"
+#include "server/security/provisioner.hpp"
+#include "server/security/security.hpp"
 
 namespace mayfly {
 namespace {
@@ -31,7 +34,9 @@ void applyProfiling(Profiler& profiler, const Settings& settings) {
 }  // namespace
 
 Server::Server(const Settings& settings, const Log& log)
-    : network_(std::make_unique<Network>(Network::Options{settings.bindIp, settings.port, settings.maxConnections})) {
+    : security_(std::make_unique<Security>(settings)),
+      audit_(settings.auditPath.empty() ? nullptr : std::make_unique<Audit>(settings.auditPath, log)),
+      network_(std::make_unique<Network>(Network::Options{settings.bindIp, settings.port, settings.maxConnections})) {
   Node::Options options{.storage = {size_t{settings.oplogSizeMegabytes} << 20},
                         .replication = replicationOptions(settings, network_->port()),
                         .standalone = settings.standalone,
@@ -39,7 +44,9 @@ Server::Server(const Settings& settings, const Log& log)
                         .commandLine = settings.commandLine,
                         .givenSettings = givenSettings(settings),
                         .memoryExempt = settings.memoryExempt};
-  node_ = std::make_unique<Node>(std::move(options), log);
+  options.replication.credentials = security_->credentials();
+  node_ = std::make_unique<Node>(std::move(options), log, *security_);
+  node_->audit = audit_.get();
   node_->parameters.maxMemory = settings.maxMemoryBytes;
   node_->parameters.memoryWarn = settings.memoryWarnPercent;
   node_->parameters.memoryReject = settings.memoryRejectPercent;
@@ -50,7 +57,10 @@ Server::Server(const Settings& settings, const Log& log)
   if (!settings.dbPath.empty()) folder_ = std::make_unique<SnapshotFolder>(settings.dbPath);
   std::optional<SavedState> saved = folder_ ? folder_->load(restoreStoredSchema) : std::nullopt;
   if (saved) log.info(fmt::format("Loaded {}", folder_->file()));
+  if (saved && saved->members["members"].isArray())
+    security_->checkMemberCount(saved->members["members"].asArray().count());
   node_->replica.start(std::move(saved));
+  if (!security_->provisioned().users.empty()) provisioner_ = std::make_unique<Provisioner>(*node_);
   if (folder_) {
     dumper_ = std::make_unique<Dumper>(*folder_, node_->replica, settings.dumpIntervalSeconds,
                                        [&log](std::string_view message) { log.error(LogTopic::Storage, message); });
@@ -62,6 +72,8 @@ Server::Server(const Settings& settings, const Log& log)
 
   log.info(fmt::format("Mayfly {} answers as MongoDB {} does, and keeps its data in memory only", mayflyVersion(),
                        kMongoVersion));
+  if (!security_->isEnforced() && network_->reachesBeyondLoopback())
+    log.startupWarning("Login is off, so anybody who can reach this port can read and change all data. See --auth.");
   if (!node_->replica.view()->config)
     log.info(fmt::format("Replica set {} needs replSetInitiate before it takes writes", settings.replSet));
 }
@@ -75,6 +87,7 @@ void Server::shutDown() {
   Operation operation(runner);
   node_->replica.leave(operation);
   network_.reset();
+  provisioner_.reset();
   memoryMonitor_.reset();
   housekeeper_.reset();
   if (dumper_) dumper_->finish();

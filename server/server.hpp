@@ -8,10 +8,13 @@
 
 namespace mayfly {
 
+class Audit;
 class Dumper;
 class Housekeeper;
 class MemoryMonitor;
 class Network;
+class Provisioner;
+class Security;
 class SnapshotFolder;
 struct Node;
 
@@ -29,11 +32,14 @@ class Server {
   void shutDown();
 
  private:
+  std::unique_ptr<Security> security_;
+  std::unique_ptr<Audit> audit_;
   std::unique_ptr<Node> node_;
   std::unique_ptr<SnapshotFolder> folder_;
   std::unique_ptr<Dumper> dumper_;
   std::unique_ptr<Housekeeper> housekeeper_;
   std::unique_ptr<MemoryMonitor> memoryMonitor_;
+  std::unique_ptr<Provisioner> provisioner_;
   std::unique_ptr<Network> network_;
 };
 

@@ -3,7 +3,8 @@
 namespace mayfly {
 
 size_t historyBytes(const LogEntry& entry) {
-  size_t bytes = sizeof entry + entry.changes.capacity() * sizeof(Change) + entry.endedSessions.size() * sizeof(Uuid);
+  size_t bytes =
+      sizeof entry + entry.changes.capacity() * sizeof(Change) + entry.endedSessions.size() * sizeof(SessionId);
   for (const Change& change : entry.changes) {
     bytes += change.before.size() + change.after.size() + change.detail.size();
     if (!change.isRecordChange()) bytes += sizeof(Schema) + change.schema->options.size();

@@ -101,7 +101,7 @@ void Commit::recordSession(Ref<SessionRecord> record) {
   draft_->recordSession(std::move(record));
 }
 
-void Commit::endSession(const Uuid& session) {
+void Commit::endSession(const SessionId& session) {
   if (draft_->sessions.erase(session.view())) entry_->endedSessions.push_back(session);
 }
 

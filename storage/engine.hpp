@@ -136,7 +136,7 @@ class Commit : public WriterLock {
   void add(const Ref<const Schema>& schema, RecordWrite& write);
   void add(Change catalogChange, std::vector<Index> built = {});
   void recordSession(Ref<SessionRecord> record);
-  void endSession(const Uuid& session);
+  void endSession(const SessionId& session);
 
   // Appends one log entry, makes the draft the latest snapshot, and releases the lock.
   void publish();

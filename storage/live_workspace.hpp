@@ -14,7 +14,7 @@ class LiveWorkspace final : public Workspace {
   explicit LiveWorkspace(Engine& engine, GrowthGuard* guard = nullptr) : engine_(engine), guard_(guard) {}
 
   // Statement results are recorded under this number from now on.
-  void makeRetryable(const Uuid& session, int64_t txnNumber) {
+  void makeRetryable(const SessionId& session, int64_t txnNumber) {
     session_ = session;
     txnNumber_ = txnNumber;
   }
@@ -30,7 +30,7 @@ class LiveWorkspace final : public Workspace {
  private:
   Engine& engine_;
   GrowthGuard* guard_;
-  Uuid session_;
+  SessionId session_;
   int64_t txnNumber_ = 0;
   bool hasWritten_ = false;
 };

@@ -56,7 +56,7 @@ struct LogEntry : RefCounted {
   // Set for a retryable write or a transaction.
   Ref<const SessionRecord> session;
   // Sessions whose records are dropped.
-  std::vector<Uuid> endedSessions;
+  std::vector<SessionId> endedSessions;
   // What it counts for against the history's bound.
   size_t bytes = 0;
 };

@@ -63,7 +63,7 @@ void Replay::finishEntry(const LogEntry& entry, Ref<SessionRecord> session) {
   if (entry.position.index != draft_->position.index + 1 || entry.position.timestamp <= draft_->position.timestamp)
     fail(ErrorCode::ProtocolError, "log entry {} does not follow {}", entry.position.index, draft_->position.index);
   if (session) draft_->recordSession(std::move(session));
-  for (const Uuid& ended : entry.endedSessions) draft_->sessions.erase(ended.view());
+  for (const SessionId& ended : entry.endedSessions) draft_->sessions.erase(ended.view());
   draft_->position = entry.position;
   draft_->wallTime = entry.wallTime;
 }

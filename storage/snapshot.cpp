@@ -52,4 +52,9 @@ void Snapshot::recordSession(Ref<SessionRecord> record) {
   sessions.put(std::move(id), std::move(record));
 }
 
+Document findDocument(const Collection* collection, Value id) {
+  const auto record = collection != nullptr ? collection->findById(id) : std::nullopt;
+  return record ? *collection->records().find(*record) : Document();
+}
+
 }  // namespace mayfly

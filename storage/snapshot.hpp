@@ -44,4 +44,10 @@ class Snapshot : public RefCounted {
   Tree<ByteKey, Ref<const Collection>, 8, 8> collections_;
 };
 
+// The document with that `_id`. Null if there is none, or no such collection.
+Document findDocument(const Collection* collection, Value id);
+inline Document findDocument(const Snapshot& data, const Namespace& ns, Value id) {
+  return findDocument(data.find(ns), id);
+}
+
 }  // namespace mayfly

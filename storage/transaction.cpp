@@ -90,7 +90,7 @@ void Transaction::changeCatalog(Operation& /*operation*/, const CatalogPlan& pla
   }
 }
 
-void Transaction::commit(Operation& operation, const Uuid& session, int64_t txnNumber) {
+void Transaction::commit(Operation& operation, const SessionId& session, int64_t txnNumber) {
   if (steps_.empty()) return;
   if (isLarge()) operation.expectLongWork();
   Commit commit(engine_, operation);

@@ -32,7 +32,7 @@ class Transaction final : public Workspace {
                      std::span<const StatementResult> results) override;
   // Only creates collections, and indexes on the collections that it has created.
   void changeCatalog(Operation& operation, const CatalogPlan& plan) override;
-  void commit(Operation& operation, const Uuid& session, int64_t txnNumber);
+  void commit(Operation& operation, const SessionId& session, int64_t txnNumber);
 
   Timestamp readTimestamp() const { return base_->position.timestamp; }
   // Whether ending it, either way, is too much work for an I/O thread.

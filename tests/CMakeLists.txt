@@ -21,7 +21,7 @@ add_test(NAME simulator COMMAND mayfly_simulator)
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
 list(FILTER bench_sources EXCLUDE REGEX "/echo_server\\.cpp$")
 add_executable(mayfly_bench ${bench_sources})
-target_link_libraries(mayfly_bench PRIVATE mayfly_core CLI11::CLI11)
+target_link_libraries(mayfly_bench PRIVATE mayfly_auth CLI11::CLI11 OpenSSL::SSL)
 
 add_executable(mayfly_echo bench/echo_server.cpp bench/socket.cpp)
 target_link_libraries(mayfly_echo PRIVATE mayfly_core)

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from support.certificates import Authority, write_key_file
+from support.errors import succeeded
+from support.login import create_user, logged_in
 from support.replica_set import ReplicaSet
 from support.server import Server, start_mayfly, start_mongod
 from support.sessions import RawSession
@@ -55,6 +58,47 @@ def server(pytestconfig, running):
     else:
         with running() as process:
             yield process
+
+
+@pytest.fixture(scope="session")
+def key_file(tmp_path_factory):
+    return write_key_file(tmp_path_factory.mktemp("keys") / "key")
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture(scope="module")
+def secured(running, key_file):
+    """A server with login on, whose first user is `root`."""
+    with running("--keyFile", key_file, "--setParameter", "enableTestCommands=1") as process:
+        with process.connect() as connection:
+            create_user(connection, "root", ["root"])
+        yield process
+
+
+@pytest.fixture
+def root(secured):
+    with logged_in(secured, "root") as connection:
+        yield connection
+
+
+@pytest.fixture
+def user_with(secured, root):
+    """`user_with(*roles)` makes a user, and gives a connection that is logged in as it and has its name as `user`."""
+    with contextlib.ExitStack() as stack:
+
+        def make(*roles, privileges=()):
+            name = uuid.uuid4().hex
+            succeeded(root.command("admin", {"createRole": name, "privileges": privileges, "roles": []}))
+            create_user(root, name, [name, *roles], mechanisms=["SCRAM-SHA-256"])
+            connection = stack.enter_context(logged_in(secured, name))
+            connection.user = name
+            return connection
+
+        yield make
 
 
 @pytest.fixture

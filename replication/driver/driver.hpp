@@ -196,7 +196,7 @@ class Driver final : private Transport::Listener, private AppendListener {
   std::deque<Delivery> backlog_;
   size_t backlogBytes_ = 0;
 
-  Transport transport_{this};
+  Transport transport_{replica_.options().credentials, this};
 };
 
 }  // namespace mayfly

@@ -16,6 +16,13 @@ void putName(ByteWriter& out, SchemaForm form, const Namespace& ns) {
   out.putText(ns.collection());
 }
 
+SessionId readSessionId(ByteReader& in) {
+  ByteReader parts(in.text());
+  SessionId session{parts.uuid()};
+  if (!parts.atEnd()) session.owner = load<UserDigest>(parts.take(sizeof(UserDigest)).data());
+  return session;
+}
+
 class BlockWriter {
  public:
   BlockWriter(ByteWriter& out, EntryForm form) : out_(out), form_(form) {}
@@ -28,7 +35,7 @@ class BlockWriter {
     out_.put(static_cast<bool>(entry.session));
     if (entry.session) putSessionRecord(out_, *entry.session);
     out_.putCount(entry.endedSessions.size());
-    for (const Uuid& session : entry.endedSessions) out_.put(session);
+    for (const SessionId& session : entry.endedSessions) out_.putText(session.view());
   }
 
  private:
@@ -116,7 +123,7 @@ class BlockReader {
   Ref<SessionRecord> readTail(LogEntry& entry) {
     Ref<SessionRecord> session = in_.flag() ? readSessionRecord(in_) : Ref<SessionRecord>();
     entry.session = session;
-    for (uint32_t left = in_.count(); left > 0; --left) entry.endedSessions.push_back(in_.uuid());
+    for (uint32_t left = in_.count(); left > 0; --left) entry.endedSessions.push_back(readSessionId(in_));
     entry.changes.shrink_to_fit();
     entry.bytes = historyBytes(entry);
     return session;
@@ -180,7 +187,7 @@ Ref<const Schema> SchemaReader::read(std::string_view bytes, const Snapshot* dat
 }
 
 void putSessionRecord(ByteWriter& out, const SessionRecord& record) {
-  out.put(record.session);
+  out.putText(record.session.view());
   out.put(record.txnNumber);
   out.put(record.isTransaction);
   out.putCount(record.results.size());
@@ -193,7 +200,7 @@ void putSessionRecord(ByteWriter& out, const SessionRecord& record) {
 
 Ref<SessionRecord> readSessionRecord(ByteReader& in) {
   auto record = makeRef<SessionRecord>();
-  record->session = in.uuid();
+  record->session = readSessionId(in);
   record->txnNumber = in.number<int64_t>();
   record->isTransaction = in.flag();
   for (uint32_t left = in.count(); left > 0; --left)

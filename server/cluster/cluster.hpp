@@ -8,6 +8,7 @@
 #include "config/settings.hpp"
 #include "replication/transport.hpp"
 #include "server/cluster/member_process.hpp"
+#include "server/security/security.hpp"
 
 namespace mayfly {
 
@@ -59,7 +60,9 @@ class Cluster {
   const std::vector<std::string> sharedFlags_;
   std::deque<MemberProcess> processes_;
   std::set<size_t> cutOff_;
-  Transport transport_;
+  // It logs in to the members as one of them.
+  const Security security_{settings_};
+  Transport transport_{security_.credentials()};
 };
 
 }  // namespace mayfly

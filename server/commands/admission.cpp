@@ -7,6 +7,7 @@
 #include "core/field_path.hpp"
 #include "server/commands/call.hpp"
 #include "server/memory/history_relief.hpp"
+#include "server/wire/statements.hpp"
 
 namespace mayfly {
 namespace {
@@ -20,17 +21,12 @@ constexpr size_t kLargestAnswerBytes = size_t{256} * 1024;
 // Below this, many commands at once still cannot overrun the reserve.
 constexpr size_t kWorthReservingBytes = size_t{64} * 1024;
 
-DocView objectOrEmpty(Value value) { return value.isObject() ? value.asDocument() : DocView(); }
-
 template <typename Visit>
 void forEachDocument(const CommandCall& call, std::string_view field, const Visit& visit) {
-  for (const DocumentSequence& sequence : call.request.sequences) {
-    if (sequence.name != field || !call.command->has(kTakesSequences)) continue;
-    for (const DocView document : sequence.documents) visit(document);
-  }
-  if (const Value inBody = call.body[field]; inBody.isArray()) {
-    for (const Value document : inBody.asArray()) visit(objectOrEmpty(document));
-  }
+  // Other commands have theirs in the body by now.
+  const bool hasSequences = call.command->has(kTakesSequences);
+  forEachStatement(call.body, hasSequences ? call.request.sequences : std::span<const DocumentSequence>(), field,
+                   visit);
 }
 
 // What a command would add. Its urgency is that of its least urgent statement.

@@ -4,6 +4,7 @@
 #include "server/commands/replies.hpp"
 #include "server/commands/targets.hpp"
 #include "server/commands/watch.hpp"
+#include "server/security/access_rules.hpp"
 
 namespace mayfly {
 namespace {
@@ -97,7 +98,7 @@ void aggregate(CommandCall& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"aggregate", aggregate,
+    {"aggregate", aggregate, mayAggregate,
      kStable | kReads | kMayWrite | kAnyReadConcern | kSnapshotReads | kInTransactions | kExplainable},
 };
 

@@ -2,6 +2,7 @@
 #include "query/catalog/collection_options.hpp"
 #include "server/commands/replies.hpp"
 #include "server/commands/write_batch.hpp"
+#include "server/security/access_rules.hpp"
 
 namespace mayfly {
 namespace {
@@ -160,8 +161,8 @@ class BulkWrite {
 
 void bulkWrite(CommandCall& call) { BulkWrite(call).run(); }
 
-constexpr Command kCommands[] = {
-    {"bulkWrite", bulkWrite, kAdminOnly | kStable | kWrites | kRetryable | kInTransactions | kTakesSequences}};
+constexpr Command kCommands[] = {{"bulkWrite", bulkWrite, mayBulkWrite,
+                                  kAdminOnly | kStable | kWrites | kRetryable | kInTransactions | kTakesSequences}};
 
 }  // namespace
 

@@ -1,6 +1,7 @@
 #include "server/commands/call.hpp"
 
 #include "query/expression/expression.hpp"
+#include "server/security/security.hpp"
 
 namespace mayfly {
 
@@ -32,6 +33,11 @@ Namespace CommandCall::ns() const {
   return Namespace::checked(database, name.asString());
 }
 
+void CommandCall::changeUser(std::shared_ptr<const User> user) {
+  if (caller != nullptr) caller = user ? user.get() : &node.security.nobody();
+  client.setUser(std::move(user));
+}
+
 Ref<const Snapshot> CommandCall::readSnapshot() {
   using Level = ReadConcern::Level;
   if (Transaction* open = transaction()) return open->snapshot();
@@ -60,6 +66,7 @@ void CommandCall::prepare(QueryContext& context, const Collection* collection, s
                           DocView let) const {
   context.collator = resolveCollation(collation, collection);
   context.maxBlockingBytes = std::min(context.maxBlockingBytes, node.memory.sortBytes());
+  if (client.user()) context.userRoles = ArrayView(client.user()->roleList.view());
   context.clock = &node.engine.clock();
   if (context.clusterTime == Timestamp{}) context.clusterTime = node.engine.clock().now();
   if (!let.empty()) bindLetVariables(let, context);

@@ -33,6 +33,16 @@ struct CommandCall {
   // The collection that the command's first field names.
   Namespace ns() const;
 
+  // Both are true while login is off. `user` made a cursor, or runs an operation.
+  bool may(const Target& target, Actions actions) const {
+    return caller == nullptr || caller->privileges.allows(target, actions);
+  }
+  bool owns(const User* user) const { return caller == nullptr || (user != nullptr && user->isSameAs(*caller)); }
+  // Whose sessions it names.
+  const UserDigest& owner() const { return caller != nullptr ? caller->digest : kAnonymous; }
+  // Logs the client in, or with null out.
+  void changeUser(std::shared_ptr<const User> user);
+
   bool isRetryableWrite() const { return envelope.txnNumber && !envelope.inTransaction(); }
   // Null outside a transaction.
   Transaction* transaction() const { return session ? session->state().transaction.get() : nullptr; }
@@ -52,6 +62,8 @@ struct CommandCall {
   Builder& reply;
 
   const Command* command = nullptr;
+  // Whose privileges count. Null while login is off.
+  const User* caller = nullptr;
   Envelope envelope;
   std::string_view database;
   // The term in which this member was primary as the command came in, or else zero.

@@ -5,6 +5,7 @@
 #include "server/commands/call.hpp"
 #include "server/commands/diagnostics.hpp"
 #include "server/commands/targets.hpp"
+#include "server/security/access_rules.hpp"
 
 namespace mayfly {
 namespace {
@@ -129,13 +130,13 @@ void dropIndexes(CommandCall& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"create", create, kStable | kWrites | kInTransactions},
-    {"createIndexes", createIndexes, kStable | kWrites | kInTransactions},
-    {"drop", drop, kStable | kWrites},
-    {"dropDatabase", dropDatabase, kStable | kWrites},
-    {"dropIndexes", dropIndexes, kStable | kWrites},
-    {"deleteIndexes", dropIndexes, kWrites},
-    {"renameCollection", renameCollection, kAdminOnly | kWrites},
+    {"create", create, mayCreate, kStable | kWrites | kInTransactions},
+    {"createIndexes", createIndexes, onCollection("createIndex"), kStable | kWrites | kInTransactions},
+    {"drop", drop, onCollection("dropCollection"), kStable | kWrites | kAudited},
+    {"dropDatabase", dropDatabase, onDatabase("dropDatabase"), kStable | kWrites | kAudited},
+    {"dropIndexes", dropIndexes, onCollection("dropIndex"), kStable | kWrites | kAudited},
+    {"deleteIndexes", dropIndexes, onCollection("dropIndex"), kWrites | kAudited},
+    {"renameCollection", renameCollection, mayRename, kAdminOnly | kWrites | kAudited},
 };
 
 }  // namespace

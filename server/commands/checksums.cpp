@@ -6,6 +6,7 @@
 #include "core/compare.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/targets.hpp"
+#include "server/security/access_rules.hpp"
 
 namespace mayfly {
 namespace {
@@ -174,9 +175,11 @@ void filemd5(CommandCall& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"dataSize", dataSize, kReads},     {"datasize", dataSize, kReads},
-    {"dbHash", dbHash, kSnapshotReads}, {"dbhash", dbHash, kReads | kSnapshotReads},
-    {"filemd5", filemd5, kReads},
+    {"dataSize", dataSize, mayMeasureData, kReads},
+    {"datasize", dataSize, mayMeasureData, kReads},
+    {"dbHash", dbHash, onDatabase("dbHash"), kSnapshotReads},
+    {"dbhash", dbHash, onDatabase("dbHash"), kReads | kSnapshotReads},
+    {"filemd5", filemd5, mayHashFile, kReads},
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "query/catalog/modification.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/targets.hpp"
+#include "server/security/access_rules.hpp"
 #include "storage/index_check.hpp"
 
 namespace mayfly {
@@ -150,11 +151,11 @@ void compact(CommandCall& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"cloneCollectionAsCapped", cloneCollectionAsCapped, kWrites},
-    {"collMod", collMod, kStable | kWrites},
-    {"compact", compact, kReads},
-    {"convertToCapped", convertToCapped, kWrites},
-    {"validate", validate, kReads},
+    {"cloneCollectionAsCapped", cloneCollectionAsCapped, mayCloneAsCapped, kWrites},
+    {"collMod", collMod, mayModifyCollection, kStable | kWrites},
+    {"compact", compact, onCollection("compact"), kReads},
+    {"convertToCapped", convertToCapped, onCollection("convertToCapped"), kWrites | kAudited},
+    {"validate", validate, onCollection("validate"), kReads},
 };
 
 }  // namespace

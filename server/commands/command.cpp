@@ -7,13 +7,31 @@ namespace mayfly {
 
 std::vector<const Command*> allCommands() {
   std::vector<const Command*> all;
-  for (const Commands family :
-       {aggregateCommands(),        bulkWriteCommands(), catalogCommands(),    checksumCommands(),
-        collectionChangeCommands(), concernCommands(),   consumerCommands(),   cursorCommands(),
-        diagnosticCommands(),       dumpCommands(),      explainCommands(),    helloCommands(),
-        informationCommands(),      listingCommands(),   messagingCommands(),  operationCommands(),
-        parameterCommands(),        readCommands(),      replicaSetCommands(), sessionCommands(),
-        statisticsCommands(),       writeCommands()}) {
+  for (const Commands family : {aggregateCommands(),
+                                bulkWriteCommands(),
+                                catalogCommands(),
+                                checksumCommands(),
+                                collectionChangeCommands(),
+                                concernCommands(),
+                                consumerCommands(),
+                                cursorCommands(),
+                                diagnosticCommands(),
+                                dumpCommands(),
+                                explainCommands(),
+                                helloCommands(),
+                                informationCommands(),
+                                listingCommands(),
+                                messagingCommands(),
+                                operationCommands(),
+                                parameterCommands(),
+                                readCommands(),
+                                replicaSetCommands(),
+                                sessionCommands(),
+                                statisticsCommands(),
+                                writeCommands(),
+                                loginCommands(),
+                                roleCommands(),
+                                userCommands()}) {
     for (const Command& command : family) all.push_back(&command);
   }
   std::sort(all.begin(), all.end(), [](const Command* a, const Command* b) { return a->name < b->name; });

@@ -7,11 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include "server/security/access.hpp"
+
 namespace mayfly {
 
 struct CommandCall;
 
-enum CommandFlag : uint16_t {
+enum CommandFlag : uint32_t {
   kAdminOnly = 1U << 0,
   kTestOnly = 1U << 1,
   // May arrive as an OP_QUERY.
@@ -33,12 +35,17 @@ enum CommandFlag : uint16_t {
   kExplainable = 1U << 13,
   // `maxTimeMS` is how long to wait for data, not a limit.
   kAwaitsData = 1U << 14,
+  // Goes into the audit file, whatever its outcome.
+  kAudited = 1U << 15,
+  // Its arguments are hidden wherever it is shown.
+  kHasSecrets = 1U << 16,
 };
 
 struct Command {
   std::string_view name;
   // Adds the reply's fields apart from `ok`, or throws Error.
   void (*run)(CommandCall&);
+  Access access;
   uint32_t flags = 0;
 
   bool has(uint32_t anyOf) const { return (flags & anyOf) != 0; }
@@ -65,13 +72,16 @@ Commands explainCommands();
 Commands helloCommands();
 Commands informationCommands();
 Commands listingCommands();
+Commands loginCommands();
 Commands messagingCommands();
 Commands operationCommands();
 Commands parameterCommands();
 Commands readCommands();
 Commands replicaSetCommands();
+Commands roleCommands();
 Commands sessionCommands();
 Commands statisticsCommands();
+Commands userCommands();
 Commands writeCommands();
 
 }  // namespace mayfly

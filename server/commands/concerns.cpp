@@ -119,8 +119,8 @@ void setDefaultRWConcern(CommandCall& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"getDefaultRWConcern", getDefaultRWConcern, kAdminOnly},
-    {"setDefaultRWConcern", setDefaultRWConcern, kAdminOnly | kWrites},
+    {"getDefaultRWConcern", getDefaultRWConcern, onCluster("getDefaultRWConcern"), kAdminOnly},
+    {"setDefaultRWConcern", setDefaultRWConcern, onCluster("setDefaultRWConcern"), kAdminOnly | kWrites | kAudited},
 };
 
 }  // namespace

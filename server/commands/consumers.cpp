@@ -59,6 +59,16 @@ void addPauseFields(Builder& out, const Document& pause) {
   out.add({{"by", pause["by"]}, {"at", pause["at"]}, {"reason", pause["reason"]}});
 }
 
+// Whoever may read a namespace may see who else does. An empty one stands for them all.
+bool mayObserve(const CommandCall& call, std::string_view ns) {
+  return call.may(kCluster, "inprog") || call.may(Target::named(ns), "changeStream find");
+}
+
+bool maySteer(const AccessRequest& request) {
+  return request.may(kCluster, "pauseConsumer") ||
+         request.may(Target::named(textOf(request.body["namespace"])), "pauseConsumer");
+}
+
 // So that, as a rule, a change holds on every member by the time it is acknowledged.
 void letOtherMembersCatchUp(CommandCall& call) {
   const Timestamp written = call.node.engine.latest()->position.timestamp;
@@ -94,7 +104,9 @@ void pauseConsumer(CommandCall& call) {
   call.reply.add("alreadyPaused", static_cast<bool>(pause));
   Builder update;
   update.addObject("$setOnInsert", [&] {
-    update.addObject("by", {{"appName", call.client.appName()}, {"address", call.client.endpoints().remote}});
+    update.addObject("by", {{"appName", call.client.appName()},
+                            {"address", call.client.endpoints().remote},
+                            {"user", call.client.user() ? Value(call.client.user()->name.text()) : Value()}});
     update.add({{"at", wallClockNow()}, {"reason", reason ? Value(*reason) : Value()}});
   });
   pause = updateOwnRecord(call.node.engine, call.operation, kPauses, id.finish(), update.finish(), IfAbsent::Insert);
@@ -119,7 +131,7 @@ class Listing {
       : call_(call), reports_(call.node.broker.consumers().reports()), committed_(call.node.engine.committed()) {
     std::erase_if(reports_, [&](const ConsumerReport& each) {
       call.operation.tick();
-      return !selector.selects(each.appName, each.address, each.scope);
+      return !selector.selects(each.appName, each.address, each.scope) || !mayObserve(call, each.scope.text());
     });
     for (const ConsumerReport& report : reports_) {
       if (report.cause.empty() && report.oldestUnread != 0) unread_[report.oldestUnread];
@@ -219,11 +231,13 @@ class Listing {
 };
 
 // False if some had to be left out.
-bool pushConsumersOf(const MemberReply& other, Builder& out) {
+bool pushConsumersOf(const CommandCall& call, const MemberReply& other) {
+  Builder& out = call.reply;
   const Value consumers = other.reply["consumers"];
   if (!consumers.isArray()) return true;
   for (const Value consumer : consumers.asArray()) {
     if (out.size() > kMostListingBytes) return false;
+    if (!mayObserve(call, textOf(consumer.asDocument()["namespace"]))) continue;
     out.pushObject([&] {
       for (const auto& [name, value] : consumer.asDocument()) out.add(name, name == "member" ? other.member : value);
     });
@@ -231,12 +245,15 @@ bool pushConsumersOf(const MemberReply& other, Builder& out) {
   return !other.reply["truncated"].isTruthy();
 }
 
-void addPauses(Builder& out, const Snapshot& data) {
+void addPauses(const CommandCall& call, const Snapshot& data) {
+  Builder& out = call.reply;
   const Collection* pauses = data.find(kPauses);
   out.addArray("pauses", [&] {
     if (pauses == nullptr) return;
-    for (auto record = pauses->records().first(); record.valid(); record.next())
-      out.pushObject([&] { addPauseFields(out, record.value()); });
+    for (auto record = pauses->records().first(); record.valid(); record.next()) {
+      const std::string_view ns = ConsumerSelector::ofPause(record.value()).ns;
+      if (mayObserve(call, ns)) out.pushObject([&] { addPauseFields(out, record.value()); });
+    }
   });
 }
 
@@ -251,11 +268,11 @@ void listConsumers(CommandCall& call) {
   const Listing listing(call, selection.selector());
   Builder& out = call.reply;
   out.add("highWaterMark", listing.committed().position.timestamp);
-  addPauses(out, listing.committed());
+  addPauses(call, listing.committed());
   bool isWhole = true;
   out.addArray("consumers", [&] {
     isWhole = listing.pushAll(out, call.client.endpoints().local);
-    for (const MemberReply& other : others) isWhole = pushConsumersOf(other, out) && isWhole;
+    for (const MemberReply& other : others) isWhole = pushConsumersOf(call, other) && isWhole;
   });
   out.addArray("unreachable", [&] {
     for (const MemberReply& other : others) {
@@ -266,10 +283,10 @@ void listConsumers(CommandCall& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"_awaitCommitted", awaitCommitted, kAdminOnly},
-    {"listConsumers", listConsumers, kAdminOnly},
-    {"pauseConsumer", pauseConsumer, kAdminOnly | kWrites},
-    {"resumeConsumer", resumeConsumer, kAdminOnly | kWrites},
+    {"_awaitCommitted", awaitCommitted, onCluster("internal"), kAdminOnly},
+    {"listConsumers", listConsumers, kAnyUser, kAdminOnly},
+    {"pauseConsumer", pauseConsumer, maySteer, kAdminOnly | kWrites | kAudited},
+    {"resumeConsumer", resumeConsumer, maySteer, kAdminOnly | kWrites | kAudited},
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 // getMore and killCursors.
+#include "server/commands/authorization.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/faults.hpp"
 
@@ -77,9 +78,12 @@ void getMore(CommandCall& call) {
   Cursors::Lease lease(call.node.cursors, id, call.operation);
   // Somebody else's getMore does not harm the cursor.
   lease.keep(true);
+  authorizeCursor(call, *lease);
   checkOwner(call, id, *lease, ns);
   lease.keep(false);
   const bool staysOpen = addNextBatch(call, id, *lease, batchSize > 0 ? std::optional(batchSize) : std::nullopt);
+  // A right that was revoked during the wait must not let through what was written afterwards.
+  if ((*lease).awaitsData) authorizeCursor(call, *lease);
   lease.keep(staysOpen);
   if (staysOpen && call.request.framing.allowsExhaust) call.streamCommand = Document(call.body);
 }
@@ -94,15 +98,20 @@ void killCursors(CommandCall& call) {
   }
   std::vector<int64_t> killed;
   std::vector<int64_t> notFound;
-  for (const int64_t id : listed) (call.node.cursors.kill(id) ? killed : notFound).push_back(id);
+  const auto checkRight = [&](const Cursor& cursor) {
+    if (!call.owns(cursor.user.get()) && !call.may(kCluster, "killAnyCursor") &&
+        !call.may(Target::named(cursor.ns.text()), "killAnyCursor"))
+      refuseCaller(call);
+  };
+  for (const int64_t id : listed) (call.node.cursors.kill(id, checkRight) ? killed : notFound).push_back(id);
   call.reply.addArrayOf("cursorsKilled", killed);
   call.reply.addArrayOf("cursorsNotFound", notFound);
   call.reply.add({{"cursorsAlive", ArrayView()}, {"cursorsUnknown", ArrayView()}});
 }
 
 constexpr Command kCommands[] = {
-    {"getMore", getMore, kStable | kReads | kInTransactions | kAwaitsData | kAnyReadConcern | kSnapshotReads},
-    {"killCursors", killCursors, kStable | kInTransactions},
+    {"getMore", getMore, kAnyUser, kStable | kReads | kInTransactions | kAwaitsData | kAnyReadConcern | kSnapshotReads},
+    {"killCursors", killCursors, kAnyUser, kStable | kInTransactions},
 };
 
 }  // namespace

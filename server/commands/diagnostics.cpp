@@ -6,6 +6,8 @@
 #include "query/catalog/stored_filter.hpp"
 #include "query/write/modify.hpp"
 #include "server/commands/call.hpp"
+#include "server/security/access_rules.hpp"
+#include "server/security/redaction.hpp"
 
 namespace mayfly {
 namespace {
@@ -152,9 +154,10 @@ void profile(CommandCall& call, DocView command, const Error* failure, int64_t m
            {"planSummary", figures.planSummary.empty() ? Value() : Value(figures.planSummary)},
            {"ts", wallClockNow()},
            {"client", remote.substr(0, remote.rfind(':'))},
-           {"appName", appNameOf(call)},
-           {"allUsers", ArrayView()},
-           {"user", ""}});
+           {"appName", appNameOf(call)}});
+  const User* user = call.client.user().get();
+  addNames(out, "allUsers", "user", user != nullptr ? AuthNames{user->name} : AuthNames());
+  out.add("user", user != nullptr ? user->name.text() : "");
   if (settings.level == 2 || !settings.filter || settings.filter->accepts(out.finish()))
     profiler.append(call.database, Document(out.finish()));
 }
@@ -224,13 +227,15 @@ void top(CommandCall& call) {
   });
 }
 
-constexpr Command kCommands[] = {{"profile", setProfiling}, {"top", top, kAdminOnly}};
+constexpr Command kCommands[] = {{"profile", setProfiling, mayProfile}, {"top", top, onCluster("top"), kAdminOnly}};
 
 }  // namespace
 
 std::string_view operationKind(std::string_view command) { return kKindNames[static_cast<size_t>(kindOf(command))]; }
 
 void addShownCommand(Builder& out, std::string_view name, DocView command) {
+  const Document redacted = withoutSecrets(command);
+  if (redacted) command = redacted.view();
   if (command.size() <= kLargestShownCommand) return out.add(name, command);
   out.addObject(name,
                 {{"$truncated", describe(command)},
@@ -261,7 +266,8 @@ void noteResults(CommandCall& call, const Results& results) {
 
 void recordStatement(CommandCall& call, DocView statement, const ModifyResult& result, const Error* failure,
                      Instant started) {
-  if (!call.node.profiler.isOn()) return;
+  // A statement alone does not show that it holds secrets.
+  if (!call.node.profiler.isOn() || withoutSecrets(call.body)) return;
   try {
     profile(call, statement, failure, Instant::now().millisSince(started), [&](Builder& out) {
       if (call.command->name == "delete") return out.add("ndeleted", Value::narrowest(result.matched));

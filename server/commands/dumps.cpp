@@ -37,8 +37,8 @@ void dumpStatus(CommandCall& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"dumpNow", dumpNow},
-    {"dumpStatus", dumpStatus},
+    {"dumpNow", dumpNow, onCluster("fsync")},
+    {"dumpStatus", dumpStatus, onCluster("serverStatus")},
 };
 
 }  // namespace

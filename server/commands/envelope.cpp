@@ -94,10 +94,10 @@ void Envelope::read(DocView body) {
   if (startTransaction == false) fail(ErrorCode::InvalidOptions, "Specifying startTransaction=false is not allowed.");
 }
 
-Uuid parseSessionId(DocView lsid) {
+SessionId parseSessionId(DocView lsid) {
   Uuid id;
   readArguments("lsid", lsid, {required("id", id), Argument::ignored("uid")});
-  return id;
+  return {id};
 }
 
 }  // namespace mayfly

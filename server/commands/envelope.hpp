@@ -16,7 +16,7 @@ struct Envelope {
   bool inTransaction() const { return autocommit.has_value(); }
 
   std::optional<std::string_view> database;
-  std::optional<Uuid> session;
+  std::optional<SessionId> session;
   std::optional<int64_t> txnNumber;
   // False if present.
   std::optional<bool> autocommit;
@@ -32,7 +32,7 @@ struct Envelope {
   ApiParameters api;
 };
 
-// From {id: UUID}.
-Uuid parseSessionId(DocView lsid);
+// From {id: UUID}. Its owner is left for the caller to fill in.
+SessionId parseSessionId(DocView lsid);
 
 }  // namespace mayfly

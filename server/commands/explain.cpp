@@ -3,6 +3,7 @@
 #include "config/version.hpp"
 #include "core/field_path.hpp"
 #include "server/commands/call.hpp"
+#include "server/security/access_rules.hpp"
 
 namespace mayfly {
 namespace {
@@ -67,7 +68,7 @@ void explain(CommandCall& call) {
                                       {"version", kMongoVersion}});
 }
 
-constexpr Command kCommands[] = {{"explain", explain, kStable | kReads | kAnyReadConcern | kMayWrite}};
+constexpr Command kCommands[] = {{"explain", explain, mayExplain, kStable | kReads | kAnyReadConcern | kMayWrite}};
 
 }  // namespace
 

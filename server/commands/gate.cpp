@@ -1,6 +1,7 @@
 #include "server/commands/gate.hpp"
 
 #include "server/commands/admission.hpp"
+#include "server/commands/authorization.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/consumers.hpp"
 #include "server/commands/diagnostics.hpp"
@@ -33,7 +34,9 @@ void identify(CommandCall& call) {
     fail(ErrorCode::CommandNotFound, "no such command: '{}'", name);
   }
   call.command = command;
+  identifyCaller(call);
   call.envelope.read(call.body);
+  bindEnvelope(call);
   if (!isLegacy && !call.envelope.database) fail(ErrorCode{40571}, "OP_MSG requests require a $db argument");
   call.database = call.envelope.database.value_or(call.request.legacyDatabase);
   checkDatabaseName(call.database);
@@ -134,6 +137,7 @@ void admitAndRun(CommandCall& call, bool& entered) {
   envelope.inTransaction() ? checkTransactionRules(call) : checkPlainRules(call);
   if (command.has(kAdminOnly) && call.database != "admin")
     fail(ErrorCode::Unauthorized, "{} may only be run against the admin database.", command.name);
+  authorize(call);
   checkRole(call);
   if (envelope.clusterTime) call.node.engine.clock().advanceTo(*envelope.clusterTime);
   if (const int64_t millis = envelope.maxTimeMillis.value_or(0); millis > 0 && !command.has(kAwaitsData)) {
@@ -182,6 +186,7 @@ Document runCommand(Node& node, Client& client, Operation& operation, const Invo
   }
   if (entered && call.envelope.inTransaction() && (failure || call.hadWriteError)) call.session->abort();
   call.session.reset();
+  if (call.command != nullptr) auditCommand(call, failure ? &*failure : nullptr);
   if (call.hangsUp) throw HangUp();
 
   if (failure) {

@@ -2,6 +2,7 @@
 #include "config/version.hpp"
 #include "core/limits.hpp"
 #include "server/commands/call.hpp"
+#include "server/commands/login.hpp"
 #include "server/commands/messaging.hpp"
 
 namespace mayfly {
@@ -16,6 +17,7 @@ struct HelloOptions {
   ArrayView compression;
   bool helloOk = false;
   Value user;
+  std::optional<DocView> login;
 };
 
 void noteClient(CommandCall& call, DocView metadata) {
@@ -103,7 +105,7 @@ void addCompressors(Builder& reply, ArrayView offered) {
 Document nextRequest(DocView request, DocView topologyVersion) {
   Builder next;
   for (const Field& field : request) {
-    if (field.name != "client")
+    if (field.name != "client" && field.name != "speculativeAuthenticate")
       next.add(field.name, field.name == "topologyVersion" ? Value(topologyVersion) : field.value);
   }
   return Document(next.finish());
@@ -118,7 +120,8 @@ void hello(CommandCall& call) {
                  Argument("maxAwaitTimeMS", options.maxAwaitMillis).atLeast(0),
                  {"compression", options.compression},
                  {"helloOk", options.helloOk},
-                 {"saslSupportedMechs", options.user}},
+                 {"saslSupportedMechs", options.user},
+                 {"speculativeAuthenticate", options.login}},
                 anyField);
   if (!options.user.isMissing() && !options.user.isString() && !options.user.isObject())
     failWrongType({"hello", "saslSupportedMechs"}, options.user, "string");
@@ -142,14 +145,16 @@ void hello(CommandCall& call) {
              {"maxWireVersion", kWireVersion},
              {"readOnly", false}});
   addCompressors(reply, options.compression);
+  if (!options.user.isMissing()) addSupportedMechanisms(call, options.user);
+  if (options.login) addSpeculativeLogin(call, *options.login);
   addMessagingFlags(reply);
   if (call.request.framing.allowsExhaust) call.streamCommand = nextRequest(call.body, version.view());
 }
 
 constexpr Command kCommands[] = {
-    {"hello", hello, kHandshake | kStable},
-    {"isMaster", hello, kHandshake | kStable},
-    {"ismaster", hello, kHandshake | kStable},
+    {"hello", hello, kAnyone, kHandshake | kStable | kHasSecrets},
+    {"isMaster", hello, kAnyone, kHandshake | kStable | kHasSecrets},
+    {"ismaster", hello, kAnyone, kHandshake | kStable | kHasSecrets},
 };
 
 }  // namespace

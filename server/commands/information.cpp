@@ -60,14 +60,6 @@ void hostInfo(CommandCall& call) {
                                  {"maxOpenFiles", Value::narrowest(static_cast<int64_t>(files.rlim_cur))}});
 }
 
-void connectionStatus(CommandCall& call) {
-  Flag showPrivileges;
-  call.read({{"showPrivileges", showPrivileges}});
-  call.reply.addObject("authInfo", {{"authenticatedUsers", ArrayView()},
-                                    {"authenticatedUserRoles", ArrayView()},
-                                    {"authenticatedUserPrivileges", showPrivileges ? Value(ArrayView()) : Value()}});
-}
-
 void whatsmyuri(CommandCall& call) { call.reply.add("you", call.client.endpoints().remote); }
 
 void getCmdLineOpts(CommandCall& call) {
@@ -112,7 +104,9 @@ void listCommands(CommandCall& call) {
     for (const Command* command : allCommands()) {
       if (command->run == refuse || (command->has(kTestOnly) && call.node.parameters.enableTestCommands == 0)) continue;
       reply.addObject(command->name, [&] {
-        reply.add({{"secondaryOk", !command->has(kWrites)}, {"adminOnly", command->has(kAdminOnly)}});
+        reply.add({{"requiresAuth", command->access.needsLogin()},
+                   {"secondaryOk", !command->has(kWrites)},
+                   {"adminOnly", command->has(kAdminOnly)}});
         reply.addArray("apiVersions", [&] {
           if (command->has(kStable)) reply.push("1");
         });
@@ -125,31 +119,30 @@ void listCommands(CommandCall& call) {
 constexpr uint32_t kAnyConcern = kMayWrite | kAnyReadConcern;
 
 constexpr Command kCommands[] = {
-    {"buildInfo", buildInfo},
-    {"buildinfo", buildInfo},
-    {"connectionStatus", connectionStatus},
-    {"getCmdLineOpts", getCmdLineOpts, kAdminOnly},
-    {"getLog", getLog, kAdminOnly},
-    {"hostInfo", hostInfo},
-    {"listCommands", listCommands},
-    {"logRotate", logRotate, kAdminOnly},
-    {"ping", ping, kStable},
-    {"whatsmyuri", whatsmyuri},
+    {"buildInfo", buildInfo, kAnyone},
+    {"buildinfo", buildInfo, kAnyone},
+    {"getCmdLineOpts", getCmdLineOpts, onCluster("getCmdLineOpts"), kAdminOnly},
+    {"getLog", getLog, onCluster("getLog"), kAdminOnly},
+    {"hostInfo", hostInfo, onCluster("hostInfo")},
+    {"listCommands", listCommands, kAnyone},
+    {"logRotate", logRotate, onCluster("logRotate"), kAdminOnly | kAudited},
+    {"ping", ping, kAnyone, kStable},
+    {"whatsmyuri", whatsmyuri, kAnyUser},
 
-    {"cleanupStructuredEncryptionData", refuse, kAnyConcern},
-    {"compactStructuredEncryptionData", refuse, kAnyConcern},
-    {"createSearchIndexes", refuse, kAnyConcern},
-    {"dropSearchIndex", refuse, kAnyConcern},
-    {"listSearchIndexes", refuse, kAnyConcern},
-    {"mapReduce", refuse, kAnyConcern},
-    {"mapreduce", refuse, kAnyConcern},
-    {"planCacheClear", refuse, kAnyConcern},
-    {"planCacheClearFilters", refuse, kAnyConcern},
-    {"planCacheListFilters", refuse, kAnyConcern},
-    {"planCacheSetFilter", refuse, kAnyConcern},
-    {"removeQuerySettings", refuse, kAnyConcern},
-    {"setQuerySettings", refuse, kAnyConcern},
-    {"updateSearchIndex", refuse, kAnyConcern},
+    {"cleanupStructuredEncryptionData", refuse, onCollection("cleanupStructuredEncryptionData"), kAnyConcern},
+    {"compactStructuredEncryptionData", refuse, onCollection("compactStructuredEncryptionData"), kAnyConcern},
+    {"createSearchIndexes", refuse, onCollection("createSearchIndexes"), kAnyConcern},
+    {"dropSearchIndex", refuse, onCollection("dropSearchIndex"), kAnyConcern},
+    {"listSearchIndexes", refuse, onCollection("listSearchIndexes"), kAnyConcern},
+    {"mapReduce", refuse, onCollection("find"), kAnyConcern},
+    {"mapreduce", refuse, onCollection("find"), kAnyConcern},
+    {"planCacheClear", refuse, onCollection("planCacheWrite"), kAnyConcern},
+    {"planCacheClearFilters", refuse, onCollection("planCacheIndexFilter"), kAnyConcern},
+    {"planCacheListFilters", refuse, onCollection("planCacheIndexFilter"), kAnyConcern},
+    {"planCacheSetFilter", refuse, onCollection("planCacheIndexFilter"), kAnyConcern},
+    {"removeQuerySettings", refuse, onCluster("querySettings"), kAnyConcern},
+    {"setQuerySettings", refuse, onCluster("querySettings"), kAnyConcern},
+    {"updateSearchIndex", refuse, onCollection("updateSearchIndex"), kAnyConcern},
 };
 
 }  // namespace

@@ -1,9 +1,11 @@
 // listDatabases, listCollections and listIndexes, and the stages that list the catalog.
+#include "server/commands/authorization.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/oplog.hpp"
 #include "server/commands/replies.hpp"
 #include "server/commands/server_stages.hpp"
 #include "server/commands/targets.hpp"
+#include "server/security/access_rules.hpp"
 
 namespace mayfly {
 namespace {
@@ -71,13 +73,18 @@ Document catalogEntry(const View& view) {
 void listDatabases(CommandCall& call) {
   DocView filter;
   Flag nameOnly;
-  call.read({{"filter", filter}, {"nameOnly", nameOnly}, Argument::ignored<bool>("authorizedDatabases")});
+  std::optional<bool> onlyAuthorized;
+  call.read({{"filter", filter}, {"nameOnly", nameOnly}, {"authorizedDatabases", onlyAuthorized}});
+  const bool maySeeAll = call.may(kCluster, "listDatabases");
+  if (!maySeeAll && onlyAuthorized == false) refuseCaller(call);
   const auto snapshot = call.readSnapshot();
   std::vector<std::string_view> names = snapshot->databases();
   // Every mongod has these, and tools count on that.
   names.insert(names.end(), {"admin", "config", "local"});
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());
+  if (call.caller != nullptr && onlyAuthorized.value_or(!maySeeAll))
+    std::erase_if(names, [&](std::string_view name) { return !call.caller->privileges.touches({name}); });
 
   std::vector<Document> databases;
   for (const std::string_view name : names) {
@@ -103,12 +110,16 @@ void listCollections(CommandCall& call) {
   DocView filter;
   DocView cursor;
   bool nameOnly = false;
-  call.read({{"filter", filter},
-             {"cursor", cursor},
-             {"nameOnly", nameOnly},
-             Argument::ignored<bool>("authorizedCollections")});
+  bool onlyAuthorized = false;
+  call.read(
+      {{"filter", filter}, {"cursor", cursor}, {"nameOnly", nameOnly}, {"authorizedCollections", onlyAuthorized}});
   const auto batchSize = readBatchSize(cursor);
   std::vector<Document> listed = describeDatabase(call.node, *call.readSnapshot(), call.database, nameOnly);
+  if (call.caller != nullptr && onlyAuthorized) {
+    std::erase_if(listed, [&](const Document& each) {
+      return !call.caller->privileges.touches({call.database, each["name"].asString()});
+    });
+  }
   keepMatching(call, filter, listed);
   addFirstBatch(call, "$cmd.listCollections", std::move(listed), batchSize);
 }
@@ -133,9 +144,9 @@ void listIndexes(CommandCall& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"listCollections", listCollections, kStable | kReads},
-    {"listDatabases", listDatabases, kAdminOnly | kStable | kReads},
-    {"listIndexes", listIndexes, kStable | kReads},
+    {"listCollections", listCollections, mayListCollections, kStable | kReads},
+    {"listDatabases", listDatabases, kAnyUser, kAdminOnly | kStable | kReads},
+    {"listIndexes", listIndexes, onCollection("listIndexes"), kStable | kReads},
 };
 
 }  // namespace

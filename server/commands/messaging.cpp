@@ -113,6 +113,8 @@ void getMessagingStats(CommandCall& call) {
   ExpiriesByTopic uncounted;
   if (const Collection* all = data->find(kRegistrations)) {
     for (auto record = all->records().first(); record.valid(); record.next()) {
+      if (!call.may(kCluster, "serverStatus") && !call.may(Target::named(textOf(record.value()["_id"])), "find"))
+        continue;
       registrations.push_back(record.value());
       if (const Value locks = record.value()["lockCollection"]; locks.isString())
         lockCollections.insert(locks.asString());
@@ -127,10 +129,17 @@ void getMessagingStats(CommandCall& call) {
   });
 }
 
+// Watchers of the one are told of the other's deletes.
+bool mayRegister(const AccessRequest& request) {
+  const Value locks = request.body["lockCollection"];
+  return request.may(request.collection(), "insert") &&
+         (locks.isNullish() || request.may(request.collection(locks), "find insert"));
+}
+
 constexpr Command kCommands[] = {
-    {"getMessagingStats", getMessagingStats},
-    {"registerMessagingCollection", registerMessagingCollection, kWrites},
-    {"unregisterMessagingSubscriber", unregisterMessagingSubscriber, kWrites},
+    {"getMessagingStats", getMessagingStats, kAnyUser},
+    {"registerMessagingCollection", registerMessagingCollection, mayRegister, kWrites},
+    {"unregisterMessagingSubscriber", unregisterMessagingSubscriber, onCollection("insert"), kWrites},
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Seeing and stopping what is running: $currentOp, currentOp and killOp.
+#include "server/commands/authorization.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/diagnostics.hpp"
 #include "server/commands/replies.hpp"
@@ -8,13 +9,14 @@ namespace mayfly {
 namespace {
 
 struct Selection {
+  bool allUsers = false;
   bool idleConnections = false;
   bool idleSessions = true;
   bool idleCursors = false;
 };
 
-void addSessionId(Builder& out, const std::optional<Uuid>& session) {
-  if (session) out.addObject("lsid", {{"id", *session}, {"uid", kAnonymousUserDigest}});
+void addSessionId(Builder& out, const std::optional<SessionId>& session) {
+  if (session) out.add("lsid", session->lsid().view());
 }
 
 Document describeClient(const Client& client, const Activity* activity) {
@@ -27,6 +29,7 @@ Document describeClient(const Client& client, const Activity* activity) {
            {"appName", client.appName().empty() ? Value() : Value(client.appName())},
            {"clientMetadata", client.metadata().value()},
            {"active", activity != nullptr}});
+  if (client.user()) addNames(out, "effectiveUsers", "user", {client.user()->name});
   if (activity == nullptr) return Document(out.finish());
   const Field first = activity->command.first();
   const Value collection = first.name == "getMore" ? activity->command["collection"] : first.value;
@@ -42,7 +45,7 @@ Document describeClient(const Client& client, const Activity* activity) {
   return Document(out.finish());
 }
 
-Document describeIdleTransaction(const Uuid& session, const TxnState& state) {
+Document describeIdleTransaction(const SessionId& session, const TxnState& state) {
   Builder out;
   out.add({{"type", "idleSession"}, {"desc", "inactive transaction"}, {"active", false}});
   addSessionId(out, session);
@@ -68,19 +71,26 @@ Document describeIdleCursor(int64_t id, const Cursor& cursor) {
   return Document(out.finish());
 }
 
-std::vector<Document> describeOperations(Node& node, Selection selection) {
+std::vector<Document> describeOperations(const CommandCall& call, Selection selection) {
+  if (selection.allUsers && !call.may(kCluster, "inprog")) refuseCaller(call);
+  const auto shows = [&](const User* user) { return selection.allUsers || call.owns(user); };
+  Node& node = call.node;
   std::vector<Document> listed;
   node.clients.forEach([&](const Client& client, const Activity* activity) {
-    if (activity != nullptr || selection.idleConnections) listed.push_back(describeClient(client, activity));
+    if ((activity != nullptr || selection.idleConnections) && shows(client.user().get()))
+      listed.push_back(describeClient(client, activity));
   });
   if (selection.idleSessions) {
-    node.sessions.forEach([&](const Uuid& id, Instant, const TxnState* state) {
-      if (state != nullptr && state->transaction) listed.push_back(describeIdleTransaction(id, *state));
+    node.sessions.forEach([&](const SessionId& id, Instant, const TxnState* state) {
+      if (state != nullptr && state->transaction && (selection.allUsers || id.owner == call.owner()))
+        listed.push_back(describeIdleTransaction(id, *state));
     });
   }
-  if (selection.idleCursors)
-    node.cursors.forEachIdle(
-        [&](int64_t id, const Cursor& cursor) { listed.push_back(describeIdleCursor(id, cursor)); });
+  if (selection.idleCursors) {
+    node.cursors.forEachIdle([&](int64_t id, const Cursor& cursor) {
+      if (shows(cursor.user.get())) listed.push_back(describeIdleCursor(id, cursor));
+    });
+  }
   return listed;
 }
 
@@ -91,7 +101,8 @@ void currentOp(CommandCall& call) {
         field.name == "currentOp" || field.name == "$all" || field.name == "$ownOps" || Envelope::hasField(field.name);
     if (!isOption) filter.add(field.name, field.value);
   }
-  std::vector<Document> listed = describeOperations(call.node, {.idleConnections = call.body["$all"].isTruthy()});
+  std::vector<Document> listed = describeOperations(
+      call, {.allUsers = !call.body["$ownOps"].isTruthy(), .idleConnections = call.body["$all"].isTruthy()});
   keepMatching(call, filter.finish(), listed);
   call.reply.addArray("inprog", [&] {
     for (const Document& operation : listed) call.reply.push(operation.view());
@@ -102,15 +113,20 @@ void killOp(CommandCall& call) {
   ExactInteger id;
   if (!call.body.has("op")) fail(ErrorCode::NoSuchKey, R"(Missing expected field "op")");
   call.read({Argument("op", id).notNull()});
-  call.node.clients.forEach([&](const Client&, const Activity* activity) {
-    if (activity != nullptr && activity->id == id.value) activity->operation->kill(ErrorCode::Interrupted);
+  const bool mayKillAny = call.may(kCluster, "killop");
+  bool isOwn = false;
+  call.node.clients.forEach([&](const Client& client, const Activity* activity) {
+    if (activity == nullptr || activity->id != id.value) return;
+    isOwn = call.owns(client.user().get());
+    if (isOwn || mayKillAny) activity->operation->kill(ErrorCode::Interrupted);
   });
+  if (!isOwn && !mayKillAny) refuseCaller(call);
   call.reply.add("info", "attempting to kill op");
 }
 
 constexpr Command kCommands[] = {
-    {"currentOp", currentOp, kAdminOnly},
-    {"killOp", killOp, kAdminOnly},
+    {"currentOp", currentOp, kAnyUser, kAdminOnly},
+    {"killOp", killOp, kAnyUser, kAdminOnly | kAudited},
 };
 
 }  // namespace
@@ -123,17 +139,17 @@ std::vector<Document> listCurrentOperations(CommandCall& call, const Namespace& 
     fail(ErrorCode::InvalidNamespace, "$currentOp must be run against the 'admin' database with {{aggregate: 1}}");
   Selection selection;
   bool allNodes = false;
-  // Those ignored choose among users and shards, of which there is one.
+  // Those ignored are about shards, or change nothing here.
   const auto ignored = [](std::string_view name) { return Argument::ignored<bool>(name).notNull(); };
-  readArguments(
-      "$currentOp", spec.asDocument(),
-      {Argument("idleConnections", selection.idleConnections).notNull(),
-       Argument("idleSessions", selection.idleSessions).notNull(),
-       Argument("idleCursors", selection.idleCursors).notNull(), Argument("targetAllNodes", allNodes).notNull(),
-       ignored("allUsers"), ignored("localOps"), ignored("truncateOps"), ignored("backtrace")});
+  readArguments("$currentOp", spec.asDocument(),
+                {Argument("idleConnections", selection.idleConnections).notNull(),
+                 Argument("idleSessions", selection.idleSessions).notNull(),
+                 Argument("idleCursors", selection.idleCursors).notNull(),
+                 Argument("targetAllNodes", allNodes).notNull(), Argument("allUsers", selection.allUsers).notNull(),
+                 ignored("localOps"), ignored("truncateOps"), ignored("backtrace")});
   if (allNodes)
     fail(ErrorCode::FailedToParse, "$currentOp supports targetAllNodes parameter only for sharded clusters");
-  return describeOperations(call.node, selection);
+  return describeOperations(call, selection);
 }
 
 Commands operationCommands() { return kCommands; }

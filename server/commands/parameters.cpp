@@ -67,9 +67,9 @@ void configureFailPoint(CommandCall& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"configureFailPoint", configureFailPoint, kAdminOnly | kTestOnly | kStable},
-    {"getParameter", getParameter, kAdminOnly},
-    {"setParameter", setParameter, kAdminOnly},
+    {"configureFailPoint", configureFailPoint, kAnyone, kAdminOnly | kTestOnly | kStable},
+    {"getParameter", getParameter, onCluster("getParameter"), kAdminOnly},
+    {"setParameter", setParameter, onCluster("setParameter"), kAdminOnly | kAudited},
 };
 
 }  // namespace

@@ -386,9 +386,9 @@ void distinct(CommandCall& call) {
 constexpr uint32_t kQuery = kReads | kAnyReadConcern | kExplainable;
 
 constexpr Command kCommands[] = {
-    {"find", find, kQuery | kStable | kSnapshotReads | kInTransactions},
-    {"count", count, kQuery | kStable},
-    {"distinct", distinct, kQuery | kSnapshotReads | kInTransactions},
+    {"find", find, onCollection("find"), kQuery | kStable | kSnapshotReads | kInTransactions},
+    {"count", count, onCollection("find"), kQuery | kStable},
+    {"distinct", distinct, onCollection("find"), kQuery | kSnapshotReads | kInTransactions},
 };
 
 }  // namespace

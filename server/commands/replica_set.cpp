@@ -1,5 +1,6 @@
 // The replSet commands, and the greeting by which members find one another.
 #include "server/commands/call.hpp"
+#include "server/security/security.hpp"
 
 namespace mayfly {
 namespace {
@@ -15,7 +16,8 @@ std::shared_ptr<const SetView> initiatedView(const CommandCall& call) {
   return view;
 }
 
-void checkSetName(const CommandCall& call, const SetConfig& config) {
+void checkConfig(const CommandCall& call, const SetConfig& config) {
+  call.node.security.checkMemberCount(config.members.size());
   if (config.name == call.node.topology.setName()) return;
   fail(ErrorCode::InvalidReplicaSetConfig,
        "Rejecting a configuration whose set name, {}, differs from the command line's set name, {}", config.name,
@@ -43,7 +45,7 @@ void replSetInitiate(CommandCall& call) {
     complete.addArray("members", [&] { complete.pushObject({{"_id", 0}, {"host", self}}); });
   }
   const SetConfig config(complete.finish());
-  checkSetName(call, config);
+  checkConfig(call, config);
   if (config.version != 1) fail(ErrorCode::InvalidReplicaSetConfig, "An initial configuration must have version 1");
   replica.initiate(call.operation, config);
 }
@@ -59,7 +61,7 @@ void replSetReconfig(CommandCall& call) {
   if (!force && call.term == 0)
     fail(ErrorCode::NotWritablePrimary, "replSetReconfig should only be run on a writable PRIMARY");
   SetConfig config(given.asDocument(), view->config->setId());
-  checkSetName(call, config);
+  checkConfig(call, config);
   call.node.replica.reconfigure(call.operation, std::move(config), force);
 }
 
@@ -183,14 +185,14 @@ void mayflyPeer(CommandCall& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"mayflyPeer", mayflyPeer, kAdminOnly},
-    {"replSetFreeze", replSetFreeze, kAdminOnly},
-    {"replSetGetConfig", replSetGetConfig, kAdminOnly},
-    {"replSetGetStatus", replSetGetStatus, kAdminOnly},
-    {"replSetInitiate", replSetInitiate, kAdminOnly},
-    {"replSetReconfig", replSetReconfig, kAdminOnly},
-    {"replSetStepDown", replSetStepDown, kAdminOnly},
-    {"replSetStepUp", replSetStepUp, kAdminOnly},
+    {"mayflyPeer", mayflyPeer, onCluster("internal"), kAdminOnly},
+    {"replSetFreeze", replSetFreeze, onCluster("replSetStateChange"), kAdminOnly | kAudited},
+    {"replSetGetConfig", replSetGetConfig, onCluster("replSetGetConfig"), kAdminOnly},
+    {"replSetGetStatus", replSetGetStatus, onCluster("replSetGetStatus"), kAdminOnly},
+    {"replSetInitiate", replSetInitiate, onCluster("replSetConfigure"), kAdminOnly | kAudited},
+    {"replSetReconfig", replSetReconfig, onCluster("replSetConfigure"), kAdminOnly | kAudited},
+    {"replSetStepDown", replSetStepDown, onCluster("replSetStateChange"), kAdminOnly | kAudited},
+    {"replSetStepUp", replSetStepUp, onCluster("replSetStateChange"), kAdminOnly | kAudited},
 };
 
 }  // namespace

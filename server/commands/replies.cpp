@@ -33,6 +33,7 @@ void addFirstBatch(CommandCall& call, std::unique_ptr<Cursor> cursor, std::optio
     if (!staysOpen) return addTrailer(0, cursor->ns, cursor->atClusterTime);
 
     call.node.memory.require(cursor->command.size(), Urgency::Cursor);
+    cursor->user = call.client.user();
     cursor->session = call.envelope.session;
     cursor->api = call.envelope.api;
     if (call.transaction() != nullptr) {

@@ -1,4 +1,5 @@
 // The commands and stages of logical sessions and transactions.
+#include "server/commands/authorization.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/server_stages.hpp"
 
@@ -17,30 +18,32 @@ DocView asObject(const CommandCall& call, Value item) {
   return object;
 }
 
-std::vector<Uuid> listedSessions(const CommandCall& call) {
-  std::vector<Uuid> ids;
-  for (const Value lsid : firstArray(call)) ids.push_back(parseSessionId(asObject(call, lsid)));
+std::vector<SessionId> listedSessions(const CommandCall& call) {
+  std::vector<SessionId> ids;
+  for (const Value lsid : firstArray(call)) ids.push_back({parseSessionId(asObject(call, lsid)).id, call.owner()});
   return ids;
 }
 
-// The caller's own session is spared, or the command would interrupt itself.
-void killEverySession(CommandCall& call) {
-  std::vector<Uuid> ids;
-  call.node.sessions.forEach([&](const Uuid& id, Instant, const TxnState*) {
-    if (id != call.envelope.session) ids.push_back(id);
+using Owners = std::set<UserDigest>;
+
+// Everybody's if `owners` is nothing. The caller's own session is spared, or the command would interrupt itself.
+void killSessionsOf(CommandCall& call, const std::optional<Owners>& owners) {
+  std::vector<SessionId> ids;
+  call.node.sessions.forEach([&](const SessionId& id, Instant, const TxnState*) {
+    if (id != call.envelope.session && (!owners || owners->contains(id.owner))) ids.push_back(id);
   });
   call.node.sessions.kill(ids);
 }
 
 void startSession(CommandCall& call) {
-  const Uuid id = Uuid::generate();
-  call.node.sessions.touch(id);
-  call.reply.addObject("id", {{"id", id}});
+  const SessionId session{Uuid::generate(), call.owner()};
+  call.node.sessions.touch(session);
+  call.reply.addObject("id", {{"id", session.id}});
   call.reply.add("timeoutMinutes", Value::narrowest(call.node.parameters.localLogicalSessionTimeoutMinutes));
 }
 
 void refreshSessions(CommandCall& call) {
-  for (const Uuid& id : listedSessions(call)) call.node.sessions.touch(id);
+  for (const SessionId& id : listedSessions(call)) call.node.sessions.touch(id);
 }
 
 // Sessions are not cached from anywhere, so all that is left to do is to end those that have expired.
@@ -52,32 +55,73 @@ void endSessions(CommandCall& call) {
   call.node.sessions.end(listedSessions(call), call.operation, call.node.topology.isWritable());
 }
 
+UserDigest parseDigest(Value uid) {
+  if (!uid.is(Type::Binary) || uid.bytes().size() != sizeof(UserDigest)) failWrongType({"", "uid"}, uid, "binData");
+  return load<UserDigest>(uid.bytes().data());
+}
+
+// Another user's is named with its `uid`.
+SessionId anybodysSession(const CommandCall& call, DocView lsid) {
+  const SessionId session{parseSessionId(lsid).id, lsid.has("uid") ? parseDigest(lsid["uid"]) : call.owner()};
+  if (session.owner != call.owner() && !call.may(kCluster, "killAnySession")) refuseCaller(call);
+  return session;
+}
+
 void killSessions(CommandCall& call) {
-  const std::vector<Uuid> ids = listedSessions(call);
-  ids.empty() ? killEverySession(call) : call.node.sessions.kill(ids);
+  std::vector<SessionId> ids;
+  for (const Value lsid : firstArray(call)) ids.push_back(anybodysSession(call, asObject(call, lsid)));
+  ids.empty() ? killSessionsOf(call, Owners{call.owner()}) : call.node.sessions.kill(ids);
 }
 
-void checkUser(DocView user) {
-  std::string_view text;
-  readArguments("users", user, {required("user", text), required("db", text)});
+Owners ownersNamed(const CommandCall& call, ArrayView users) {
+  Owners owners;
+  for (const Value user : users) {
+    if (user.isNullish()) continue;
+    std::string_view name;
+    std::string_view database;
+    readArguments("users", asObject(call, user), {required("user", name), required("db", database)});
+    owners.insert(AuthName{std::string(database), std::string(name)}.digest());
+  }
+  return owners;
 }
 
-// Nobody logs in, so no session belongs to a named user.
+Owners ownersWithRoles(const CommandCall& call, const AuthNames& roles) {
+  const Directory directory(*call.node.engine.latest());
+  Owners owners;
+  for (const Document& user : directory.records(kUsers)) {
+    call.operation.expectLongWork();
+    const AuthNames held = directory.resolve(rolesIn(user)).roles;
+    if (std::ranges::find_first_of(held, roles) != held.end()) owners.insert(nameIn(user).digest());
+  }
+  return owners;
+}
+
 void killAllSessions(CommandCall& call) {
   const ArrayView users = firstArray(call);
-  for (const Value user : users) checkUser(asObject(call, user));
-  if (users.empty()) killEverySession(call);
+  for (const Value user : users) asObject(call, user);
+  killSessionsOf(call, users.empty() ? std::nullopt : std::optional(ownersNamed(call, users)));
 }
 
 void killAllSessionsByPattern(CommandCall& call) {
   const ArrayView patterns = firstArray(call);
-  if (patterns.empty()) return killEverySession(call);
+  if (patterns.empty()) return killSessionsOf(call, std::nullopt);
   for (const Value pattern : patterns) {
     std::optional<DocView> lsid;
-    readArguments(
-        "pattern", asObject(call, pattern),
-        {{"lsid", lsid}, Argument::unsupported("uid"), Argument::unsupported("users"), Argument::unsupported("roles")});
-    lsid ? call.node.sessions.kill({parseSessionId(*lsid)}) : killEverySession(call);
+    Value uid;
+    std::optional<ArrayView> users;
+    std::optional<ArrayView> roles;
+    readArguments("pattern", asObject(call, pattern),
+                  {{"lsid", lsid}, {"uid", uid}, {"users", users}, {"roles", roles}});
+    if (lsid) {
+      call.node.sessions.kill({anybodysSession(call, *lsid)});
+    } else if (!uid.isNullish()) {
+      killSessionsOf(call, Owners{parseDigest(uid)});
+    } else if (users || roles) {
+      killSessionsOf(call,
+                     users ? ownersNamed(call, *users) : ownersWithRoles(call, parseNames(*roles, "role", "admin")));
+    } else {
+      killSessionsOf(call, std::nullopt);
+    }
   }
 }
 
@@ -98,34 +142,39 @@ std::vector<Document> describeSessions(CommandCall& call, std::string_view stage
   bool allUsers = false;
   ArrayView users;
   readArguments(stage, spec.asDocument(), {{"allUsers", allUsers}, {"users", users}});
-  for (const Value user : users) {
-    if (!user.isNullish()) checkUser(asObject(call, user));
-  }
+  const Owners owners = users.empty() ? Owners{call.owner()} : ownersNamed(call, users);
   if (allUsers && !users.empty())
     fail(ErrorCode{12}, "{} may not specify {{allUsers:true}} and {{users:[...]}} at the same time", stage);
+  if ((allUsers || owners != Owners{call.owner()}) && !call.may(kCluster, "listSessions")) refuseCaller(call);
+  std::map<UserDigest, std::string> names;
+  for (const Document& user : Directory(*call.node.engine.latest()).records(kUsers)) {
+    call.operation.tick();
+    names.emplace(nameIn(user).digest(), nameIn(user).text());
+  }
   std::vector<Document> listed;
-  if (!users.empty()) return listed;
   const Instant now = Instant::now();
   const Date wallNow = wallClockNow();
-  call.node.sessions.forEach([&](const Uuid& id, Instant lastUse, const TxnState*) {
+  call.node.sessions.forEach([&](const SessionId& id, Instant lastUse, const TxnState*) {
+    if (!allUsers && !owners.contains(id.owner)) return;
     Builder out;
-    out.addObject("_id", {{"id", id}, {"uid", kAnonymousUserDigest}});
+    out.add("_id", id.lsid().view());
     out.add("lastUse", Date{wallNow.millis - now.millisSince(lastUse)});
+    if (const auto name = names.find(id.owner); name != names.end()) out.add("user", name->second);
     listed.emplace_back(out.finish());
   });
   return listed;
 }
 
 constexpr Command kCommands[] = {
-    {"abortTransaction", abortTransaction, kAdminOnly | kStable | kWrites | kEndsTransaction},
-    {"commitTransaction", commitTransaction, kAdminOnly | kStable | kWrites | kEndsTransaction},
-    {"endSessions", endSessions, kStable},
-    {"killAllSessions", killAllSessions},
-    {"killAllSessionsByPattern", killAllSessionsByPattern},
-    {"killSessions", killSessions},
-    {"refreshLogicalSessionCacheNow", refreshLogicalSessionCacheNow},
-    {"refreshSessions", refreshSessions, kStable},
-    {"startSession", startSession},
+    {"abortTransaction", abortTransaction, kAnyUser, kAdminOnly | kStable | kWrites | kEndsTransaction},
+    {"commitTransaction", commitTransaction, kAnyUser, kAdminOnly | kStable | kWrites | kEndsTransaction},
+    {"endSessions", endSessions, kAnyUser, kStable},
+    {"killAllSessions", killAllSessions, onCluster("killAnySession"), kAudited},
+    {"killAllSessionsByPattern", killAllSessionsByPattern, onCluster("killAnySession"), kAudited},
+    {"killSessions", killSessions, kAnyUser},
+    {"refreshLogicalSessionCacheNow", refreshLogicalSessionCacheNow, kAnyone},
+    {"refreshSessions", refreshSessions, kAnyUser, kStable},
+    {"startSession", startSession, kAnyUser},
 };
 
 }  // namespace

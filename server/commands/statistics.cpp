@@ -211,8 +211,11 @@ void requireCollection(std::string_view stageName, const Namespace& ns) {
 }
 
 constexpr Command kCommands[] = {
-    {"collStats", collStats, kReads}, {"collstats", collStats, kReads}, {"dbStats", dbStats, kReads},
-    {"dbstats", dbStats, kReads},     {"serverStatus", serverStatus},
+    {"collStats", collStats, onCollection("collStats"), kReads},
+    {"collstats", collStats, onCollection("collStats"), kReads},
+    {"dbStats", dbStats, onDatabase("dbStats"), kReads},
+    {"dbstats", dbStats, onDatabase("dbStats"), kReads},
+    {"serverStatus", serverStatus, onCluster("serverStatus")},
 };
 
 }  // namespace

@@ -63,7 +63,7 @@ void Statement::check() const {
 WriteBatch::WriteBatch(CommandCall& call) : call_(call), faulty_(call.live, call) {
   if (!call.isRetryableWrite()) return;
   const auto snapshot = call.node.engine.latest();
-  const auto* record = snapshot->sessions.find(call.envelope.session.value_or(Uuid()).view());
+  const auto* record = snapshot->sessions.find(call.envelope.session.value_or(SessionId()).view());
   if (record == nullptr || (*record)->txnNumber != call.envelope.txnNumber) return;
   record_ = *record;
   for (const SessionRecord* part = record_.get(); part != nullptr; part = part->earlier.get()) {

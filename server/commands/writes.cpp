@@ -3,6 +3,7 @@
 #include "query/catalog/collection_options.hpp"
 #include "server/commands/diagnostics.hpp"
 #include "server/commands/write_batch.hpp"
+#include "server/security/access_rules.hpp"
 
 namespace mayfly {
 namespace {
@@ -184,11 +185,11 @@ void findAndModify(CommandCall& call) {
 constexpr uint32_t kWrite = kStable | kWrites | kRetryable | kInTransactions;
 
 constexpr Command kCommands[] = {
-    {"insert", insert, kWrite | kTakesSequences},
-    {"update", update, kWrite | kTakesSequences | kExplainable},
-    {"delete", remove, kWrite | kTakesSequences | kExplainable},
-    {"findAndModify", findAndModify, kWrite | kExplainable},
-    {"findandmodify", findAndModify, kWrite | kExplainable},
+    {"insert", insert, mayInsert, kWrite | kTakesSequences},
+    {"update", update, mayUpdate, kWrite | kTakesSequences | kExplainable},
+    {"delete", remove, onCollection("remove"), kWrite | kTakesSequences | kExplainable},
+    {"findAndModify", findAndModify, mayFindAndModify, kWrite | kExplainable},
+    {"findandmodify", findAndModify, mayFindAndModify, kWrite | kExplainable},
 };
 
 }  // namespace

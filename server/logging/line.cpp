@@ -91,6 +91,17 @@ std::string timeText(Date time, bool usesUtc) {
 
 }  // namespace
 
+std::string toJsonLine(DocView fields) {
+  std::string out = "{";
+  for (const auto& [name, value] : fields) {
+    if (out.size() > 1) out += ',';
+    appendString(out, name);
+    out += ':';
+    appendValue(out, value, out.size() + kLongestText);
+  }
+  return out + "}";
+}
+
 std::string asText(const LogLine& line, bool usesUtc) {
   std::string out = fmt::format("{} {} ", timeText(line.time, usesUtc), line.severity);
   appendEscaped(out, line.message, Quoting::None);

@@ -17,5 +17,7 @@ struct LogLine {
 // Neither ends in a newline.
 std::string asText(const LogLine& line, bool usesUtc);
 std::string asJson(const LogLine& line, bool usesUtc);
+// Any document, by the same rules.
+std::string toJsonLine(DocView fields);
 
 }  // namespace mayfly

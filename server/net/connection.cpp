@@ -4,6 +4,9 @@
 #include <boost/asio/write.hpp>
 #include <tuple>
 
+#include "server/node.hpp"
+#include "server/security/security.hpp"
+
 namespace mayfly {
 namespace {
 
@@ -13,14 +16,23 @@ using boost::system::error_code;
 constexpr size_t kFirstBufferBytes = 4096;
 constexpr size_t kLargestIdleBuffer = size_t{64} * 1024;
 constexpr size_t kMostIdleFibers = 64;
+// Drivers monitor a server without logging in, so a stranger may rest this many times longer than a request may take.
+constexpr int64_t kRestPerRequest = 30;
+
+// A handshake record of TLS 1.x. As the length of a first frame, that would be over 64 kB.
+bool beginsTls(std::string_view start) {
+  return std::string_view("\x16\x03").starts_with(start.substr(0, 2)) && (start.size() < 3 || start[2] != 0);
+}
 
 }  // namespace
 
 Connection::Connection(Node& node, IoThread& home, asio::io_context& workers, Socket socket, Endpoints endpoints)
-    : home_(home),
+    : node_(node),
+      home_(home),
       workers_(workers),
-      socket_(std::move(socket)),
+      stream_(std::move(socket)),
       timer_(home.context),
+      strangerTimer_(home.context),
       conversation_(node, std::move(endpoints), *this),
       buffer_(kFirstBufferBytes) {
   home_.connections.insert(this);
@@ -35,14 +47,65 @@ void Connection::shutDown() {
 
 void Connection::close() {
   error_code ignored;
-  std::ignore = socket_.close(ignored);
+  std::ignore = stream_.socket.close(ignored);
+}
+
+void Connection::refuse(std::string_view cause) {
+  conversation_.noteRefusal(cause);
+  close();
+}
+
+void Connection::start() {
+  const bool offersTls = node_.security.tls() != nullptr;
+  if (offersTls || conversation_.isStranger()) limitWait(Wait::ForRest);
+  if (!offersTls) return awaitRequest();
+  stream_.socket.async_wait(Socket::wait_read, [self = shared_from_this()](error_code) { self->chooseProtocol(); });
+}
+
+void Connection::chooseProtocol() {
+  char first[3];
+  error_code error;
+  const size_t bytes = stream_.socket.receive(asio::buffer(first), Socket::message_peek, error);
+  if (error) return error == asio::error::would_block ? start() : close();
+  if (beginsTls({first, bytes})) return shakeHands();
+  if (node_.security.tls()->mode() == TlsContexts::Mode::Require) return refuse("the client does not use TLS");
+  if (!conversation_.isStranger()) limitWait(Wait::None);
+  awaitRequest();
+}
+
+void Connection::shakeHands() {
+  stream_.tls = node_.security.tls()->accept(stream_.socket.native_handle());
+  stream_.shakeHands([self = shared_from_this()](error_code error) {
+    if (error) return self->stream_.hasTlsFailed() ? self->refuse(self->stream_.describe(error)) : self->close();
+    self->conversation_.noteCertificate(self->stream_.tls->peer());
+    if (!self->conversation_.isStranger()) self->limitWait(Wait::None);
+    self->awaitRequest();
+  });
+}
+
+// The time for a request runs from its first byte, however slowly the others come.
+void Connection::limitWait(Wait wait) {
+  if (std::exchange(wait_, wait) == wait) return;
+  if (wait == Wait::None) return void(strangerTimer_.cancel());
+  const int64_t millis = node_.parameters.preAuthTimeoutMillis * (wait == Wait::ForNext ? kRestPerRequest : 1);
+  strangerTimer_.expires_after(std::chrono::milliseconds(millis));
+  strangerTimer_.async_wait([weak = weak_from_this(), wait](error_code cancelled) {
+    const auto self = weak.lock();
+    if (!cancelled && self && self->wait_ == wait) self->refuse("the client took too long before logging in");
+  });
 }
 
 void Connection::awaitRequest() {
   const size_t available = end_ - begin_;
+  if (available > 0 && wait_ == Wait::ForNext) limitWait(Wait::ForRest);
   if (available < sizeof(int32_t)) return readMore(kHeaderBytes);
   const auto length = frameLength(buffer_.data() + begin_);
   if (!length) return close();
+  if (wait_ != Wait::None && *length > conversation_.largestFrame()) {
+    return refuse(!stream_.tls && beginsTls({buffer_.data() + begin_, available})
+                      ? "the client uses TLS, which is off"
+                      : "the message is too large for a client that has not logged in");
+  }
   available < *length ? readMore(*length) : beginJob(*length);
 }
 
@@ -62,7 +125,7 @@ void Connection::readMore(size_t frameBytes) {
     buffer_.resize(larger);
   }
   if (end_ == 0 && buffer_.size() > kLargestIdleBuffer) buffer_ = std::vector<char>(kFirstBufferBytes);
-  socket_.async_read_some(asio::buffer(buffer_.data() + end_, buffer_.size() - end_),
+  stream_.async_read_some(asio::buffer(buffer_.data() + end_, buffer_.size() - end_),
                           [self = shared_from_this()](error_code error, size_t bytes) {
                             if (error) return self->close();
                             self->end_ += bytes;
@@ -73,16 +136,17 @@ void Connection::readMore(size_t frameBytes) {
 void Connection::dropFrame(size_t bytesLeft) {
   next_ = Conversation::Next::AwaitRequest;
   if (bytesLeft == 0) return sendReply();
-  socket_.async_read_some(asio::buffer(buffer_, bytesLeft),
+  stream_.async_read_some(asio::buffer(buffer_, bytesLeft),
                           [self = shared_from_this(), bytesLeft](error_code error, size_t bytes) {
                             error ? self->close() : self->dropFrame(bytesLeft - bytes);
                           });
 }
 
 void Connection::beginJob(size_t frameBytes) {
-  if (!socket_.is_open()) return;
+  if (!stream_.socket.is_open()) return;
   frame_ = {buffer_.data() + begin_, frameBytes};
   begin_ += frameBytes;
+  limitWait(Wait::None);
   if (home_.idleFibers.empty()) {
     fiber_ = std::make_unique<Fiber>();
   } else {
@@ -145,11 +209,10 @@ void Connection::wake() {
 
 void Connection::watchForHangUp() {
   if (std::exchange(watchingSocket_, true)) return;
-  socket_.async_wait(Socket::wait_read, [self = shared_from_this()](error_code error) {
+  stream_.socket.async_wait(Socket::wait_read, [self = shared_from_this()](error_code error) {
     self->watchingSocket_ = false;
     if (!self->self_ || error) return;
-    char next = 0;
-    self->socket_.receive(asio::buffer(&next, 1), Socket::message_peek, error);
+    error = self->stream_.peek();
     if (error == asio::error::would_block) return self->watchForHangUp();
     if (error) self->conversation_.interrupt(ErrorCode::ClientDisconnect);
   });
@@ -163,6 +226,7 @@ void Connection::finishJob() {
   }
   if (home_.idleFibers.size() < kMostIdleFibers) home_.idleFibers.push_back(std::move(fiber_));
   fiber_.reset();
+  if (conversation_.isStranger()) limitWait(Wait::ForNext);
   next_ == Conversation::Next::Close ? close() : sendReply();
 }
 
@@ -171,19 +235,20 @@ void Connection::sendReply() {
   if (reply.head.empty()) return afterReply();
   std::array<asio::const_buffer, 2> parts = {asio::buffer(reply.head), asio::buffer(reply.body)};
   error_code error;
-  const size_t sent = socket_.write_some(parts, error);
+  const size_t sent = stream_.writeAtOnce(parts, error);
   if (error && error != asio::error::would_block) return close();
   if (sent == reply.head.size() + reply.body.size()) return afterReply();
   parts[1] += sent - std::min(sent, parts[0].size());
   parts[0] += sent;
-  asio::async_write(socket_, parts, [self = shared_from_this()](error_code failure, size_t) {
+  asio::async_write(stream_, parts, [self = shared_from_this()](error_code failure, size_t) {
     failure ? self->close() : self->afterReply();
   });
 }
 
 void Connection::afterReply() {
   conversation_.releaseReply();
-  if (next_ == Conversation::Next::HandOver && socket_.is_open()) return conversation_.handOver(socket_.release());
+  if (next_ == Conversation::Next::HandOver && stream_.socket.is_open())
+    return conversation_.handOver(stream_.socket.release(), std::move(stream_.tls));
   // Going through the queue lets other connections have their turn between pipelined or streamed replies.
   if (next_ == Conversation::Next::ContinueStream)
     return asio::post(home_.context, [self = shared_from_this()] { self->beginJob(0); });

@@ -1,25 +1,25 @@
 // Connection: reads frames from one socket, has each answered on a fiber, and writes the replies in order.
 //
 // Invariants:
-// - The socket, the timer and the buffer are touched only on the home I/O thread, and one request is in progress
+// - The stream, the timers and the buffer are touched only on the home I/O thread, and one request is in progress
 //   at a time, so there is one writer.
 // - Short work runs on that thread from read to write. Long work goes on in the worker pool, and waiting work on no
 //   thread at all; both come home to reply.
 #pragma once
 
 #include <atomic>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <optional>
 
 #include "server/conversation.hpp"
 #include "server/net/io_thread.hpp"
+#include "tls/stream.hpp"
 
 namespace mayfly {
 
 class Connection final : public std::enable_shared_from_this<Connection>, private Runner, private Fiber::Job {
  public:
-  using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
+  using Socket = Stream::Socket;
 
   // On the home thread, as are start() and shutDown().
   Connection(Node& node, IoThread& home, boost::asio::io_context& workers, Socket socket, Endpoints endpoints);
@@ -27,13 +27,19 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   Connection& operator=(const Connection&) = delete;
   ~Connection();
 
-  void start() { awaitRequest(); }
+  void start();
   // Interrupts the request in progress, whatever it is.
   void shutDown();
 
  private:
   enum class Sleep : uint8_t { Awake, Parked, Woken };
+  // What a client that has not proved itself is given a limited time for.
+  enum class Wait : uint8_t { None, ForRest, ForNext };
 
+  void chooseProtocol();
+  void shakeHands();
+  void limitWait(Wait wait);
+  void refuse(std::string_view cause);
   void awaitRequest();
   void readMore(size_t frameBytes);
   void dropFrame(size_t bytesLeft);
@@ -53,10 +59,13 @@ class Connection final : public std::enable_shared_from_this<Connection>, privat
   void park(Instant deadline) override;
   void wake() override;
 
+  const Node& node_;
   IoThread& home_;
   boost::asio::io_context& workers_;
-  Socket socket_;
+  Stream stream_;
   boost::asio::steady_timer timer_;
+  boost::asio::steady_timer strangerTimer_;
+  Wait wait_ = Wait::None;
   Conversation conversation_;
 
   // Bytes from `begin_` to `end_` have been read and not yet handled.

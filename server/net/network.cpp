@@ -94,6 +94,10 @@ class Network::Threads {
     return texts;
   }
 
+  bool reachesBeyondLoopback() const {
+    return std::ranges::any_of(listeners_, [](const Listener& each) { return !each.endpoint.address().is_loopback(); });
+  }
+
   void serve(Node& node) {
     node_ = &node;
     for (Listener& listener : listeners_) accept(listener);
@@ -180,6 +184,7 @@ Network::Network(const Options& options) : threads_(std::make_unique<Threads>(op
 Network::~Network() = default;
 uint16_t Network::port() const { return threads_->port(); }
 std::vector<std::string> Network::addresses() const { return threads_->addresses(); }
+bool Network::reachesBeyondLoopback() const { return threads_->reachesBeyondLoopback(); }
 void Network::serve(Node& node) { threads_->serve(node); }
 
 }  // namespace mayfly

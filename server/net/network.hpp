@@ -29,6 +29,7 @@ class Network {
   uint16_t port() const;
   // Each "host:port", as a client on this machine can reach it.
   std::vector<std::string> addresses() const;
+  bool reachesBeyondLoopback() const;
   // `node` outlives the network.
   void serve(Node& node);
 

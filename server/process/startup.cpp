@@ -7,6 +7,7 @@
 #include "config/values.hpp"
 #include "core/error.hpp"
 #include "server/logging/verbosity.hpp"
+#include "server/security/security.hpp"
 #include "server/state/parameters.hpp"
 
 namespace mayfly {
@@ -15,11 +16,11 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string nameOf(const std::string& parameter) { return parameter.substr(0, parameter.find('=')); }
-std::string textOf(const std::string& parameter) { return parameter.substr(parameter.find('=') + 1); }
+std::string valueOf(const std::string& parameter) { return parameter.substr(parameter.find('=') + 1); }
 
 void checkParameter(const std::string& parameter) {
   const std::string name = nameOf(parameter);
-  if (isLogParameter(name)) return void(LogChange::ofText(name, textOf(parameter)));
+  if (isLogParameter(name)) return void(LogChange::ofText(name, valueOf(parameter)));
   if (Parameters::find(name) != nullptr) return Parameters().setFromText(parameter);
   std::vector<std::string> names(std::begin(kLogParameters), std::end(kLogParameters));
   for (const Parameters::Row& row : Parameters::table()) names.emplace_back(row.name);
@@ -63,6 +64,11 @@ void checkFiles(const Settings& settings) {
   checkWritable(settings, "auditPath", settings.auditPath, Makes::File);
   checkWritable(settings, "pidfilepath", settings.pidFile, Makes::File);
   checkWritable(settings, "uri-file", settings.uriFile, Makes::File);
+  try {
+    const Security readable(settings);
+  } catch (const Error& error) {
+    throw SettingsError(error.message());
+  }
 }
 
 Log::Options logOptions(const Settings& settings) {
@@ -78,7 +84,7 @@ void tuneLog(const Log& log, const Settings& settings) {
   log.setVerbosity(LogTopic::General, settings.verbosity);
   log.setQuiet(settings.quiet);
   for (const std::string& parameter : settings.parameters) {
-    if (isLogParameter(nameOf(parameter))) LogChange::ofText(nameOf(parameter), textOf(parameter)).applyTo(log);
+    if (isLogParameter(nameOf(parameter))) LogChange::ofText(nameOf(parameter), valueOf(parameter)).applyTo(log);
   }
 }
 

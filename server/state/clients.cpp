@@ -25,6 +25,11 @@ void Client::setMetadata(DocView metadata) {
   metadata_ = Document(metadata);
 }
 
+void Client::setUser(std::shared_ptr<const User> user) {
+  const std::lock_guard lock(mutex_);
+  user_.swap(user);
+}
+
 Client::Busy::Busy(Client& client, const Activity& activity) : client_(client) {
   const std::lock_guard lock(client_.mutex_);
   client_.activity_ = activity;

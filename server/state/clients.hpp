@@ -9,8 +9,10 @@
 #include <string>
 #include <unordered_set>
 
+#include "auth/directory.hpp"
 #include "core/document.hpp"
 #include "core/operation.hpp"
+#include "tls/session.hpp"
 
 namespace mayfly {
 
@@ -26,9 +28,20 @@ struct Activity {
   int32_t id;
   DocView command;
   std::string_view database;
-  std::optional<Uuid> session;
+  std::optional<SessionId> session;
   // Reads stop when their client hangs up; writes go on.
   bool endsOnDisconnect;
+};
+
+struct LoginAttempt;
+
+// What a connection keeps from one login command to the next.
+struct LoginState {
+  // What it showed in the TLS handshake.
+  Subject certificate;
+  std::shared_ptr<LoginAttempt> attempt;
+  // Where its user was last looked up.
+  Directory directory;
 };
 
 class Clients;
@@ -46,6 +59,9 @@ class Client {
   const Document& metadata() const { return metadata_; }
   std::string_view appName() const;
   void setMetadata(DocView metadata);
+  // Null unless it has logged in.
+  const std::shared_ptr<const User>& user() const { return user_; }
+  void setUser(std::shared_ptr<const User> user);
 
   // Shows a command as running for as long as it lives.
   class Busy {
@@ -64,6 +80,7 @@ class Client {
 
   // Set once it has turned out to be another member. Replication takes the connection over after the reply.
   std::optional<std::string> peerName;
+  LoginState login;
 
  private:
   friend Clients;
@@ -75,6 +92,7 @@ class Client {
   const int32_t id_;
   std::mutex mutex_;
   Document metadata_;
+  std::shared_ptr<const User> user_;
   std::optional<Activity> activity_;
   ErrorCode interruption_ = ErrorCode::Ok;
 };

@@ -11,6 +11,8 @@
 
 namespace mayfly {
 
+struct User;
+
 // What a cursor returns.
 class Results : public RowSource {
  public:
@@ -66,7 +68,9 @@ struct Cursor {
 
   const Document command;
   Namespace ns;
-  std::optional<Uuid> session;
+  // Who was logged in when it was opened. The context views that user's roles.
+  std::shared_ptr<const User> user;
+  std::optional<SessionId> session;
   // Set if it belongs to a transaction.
   std::optional<int64_t> txnNumber;
   ApiParameters api;

@@ -42,11 +42,12 @@ std::unique_ptr<Cursor> Cursors::killEntry(Entries::iterator entry, std::string_
   return nullptr;
 }
 
-bool Cursors::kill(int64_t id) {
+bool Cursors::kill(int64_t id, const std::function<void(const Cursor&)>& check) {
   std::unique_ptr<Cursor> ended;
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(id);
   if (found == entries_.end()) return false;
+  check(*found->second.cursor);
   ended = killEntry(found, "closed");
   return true;
 }

@@ -35,7 +35,8 @@ class Cursors {
   int64_t add(std::unique_ptr<Cursor> cursor, size_t most);
 
   // A cursor in use is interrupted, and ends with its lease. `select` may read only the fields that never change.
-  bool kill(int64_t id);
+  // `check` may throw to spare it.
+  bool kill(int64_t id, const std::function<void(const Cursor&)>& check);
   size_t killIf(const std::function<bool(const Cursor&)>& select);
   size_t killIdleSince(Instant cutoff);
 

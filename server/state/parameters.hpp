@@ -16,7 +16,7 @@ struct Parameters {
   struct Row {
     std::string_view name;
     Number Parameters::* member;
-    // As `getParameter` shows it: Bool, Int32 or Int64.
+    // As `getParameter` shows it: Bool, Int32, Int64, or Array for the login mechanisms.
     Type type;
     int64_t lowest = 0;
     bool startupOnly = false;
@@ -25,6 +25,8 @@ struct Parameters {
   static std::span<const Row> table();
   // Null if there is none.
   static const Row* find(std::string_view name);
+
+  bool allowsMechanism(std::string_view name) const;
 
   Value get(const Row& row) const;
   // Both throw for a value of the wrong type or range.
@@ -42,6 +44,13 @@ struct Parameters {
   Number localLogicalSessionTimeoutMinutes{30};
   Number maxSessions{1'000'000};
   Number ttlMonitorEnabled{1};
+  Number enableLocalhostAuthBypass{1};
+  Number scramIterationCount{10'000};
+  Number scramSha256IterationCount{15'000};
+  Number preAuthMaximumMessageSizeBytes{16'384};
+  Number preAuthTimeoutMillis{10'000};
+  // A bit for each of kLoginMechanisms.
+  Number authenticationMechanisms{7};
   // In bytes, and two percentages of that. The settings give their first values.
   Number maxMemory{int64_t{1} << 40};
   Number memoryWarn{100};

@@ -6,7 +6,7 @@ namespace mayfly {
 
 using Phase = TxnState::Phase;
 
-Sessions::Lease::Lease(Sessions& all, const Uuid& id, Operation& operation) : all_(all), operation_(operation) {
+Sessions::Lease::Lease(Sessions& all, const SessionId& id, Operation& operation) : all_(all), operation_(operation) {
   const auto tryToHold = [&] {
     const std::lock_guard lock(all_.mutex_);
     if (!session_) session_ = all_.touchLocked(id);
@@ -116,7 +116,7 @@ std::unique_ptr<Transaction> Sessions::finish(Session& session, Phase phase) {
   return std::move(state.transaction);
 }
 
-const std::shared_ptr<Sessions::Session>& Sessions::touchLocked(const Uuid& id) {
+const std::shared_ptr<Sessions::Session>& Sessions::touchLocked(const SessionId& id) {
   auto found = sessions_.find(id);
   if (found == sessions_.end()) {
     if (static_cast<int64_t>(sessions_.size()) >= parameters_.maxSessions) {
@@ -130,7 +130,7 @@ const std::shared_ptr<Sessions::Session>& Sessions::touchLocked(const Uuid& id) 
   return found->second;
 }
 
-void Sessions::touch(const Uuid& id) {
+void Sessions::touch(const SessionId& id) {
   const std::lock_guard lock(mutex_);
   touchLocked(id);
 }
@@ -141,12 +141,12 @@ void Sessions::abortLocked(Session& session, ErrorCode reason, std::vector<std::
   session.holder->kill(reason);
 }
 
-void Sessions::kill(const std::vector<Uuid>& ids) {
-  const std::unordered_set<Uuid, UuidHash> selected(ids.begin(), ids.end());
+void Sessions::kill(const std::vector<SessionId>& ids) {
+  const std::unordered_set<SessionId, IdHash> selected(ids.begin(), ids.end());
   cursors_.killIf([&](const Cursor& cursor) { return cursor.session && selected.contains(*cursor.session); });
   std::vector<std::unique_ptr<Transaction>> ended;
   const std::lock_guard lock(mutex_);
-  for (const Uuid& id : selected) {
+  for (const SessionId& id : selected) {
     const auto found = sessions_.find(id);
     if (found == sessions_.end()) continue;
     abortLocked(*found->second, ErrorCode::Interrupted, ended);
@@ -154,7 +154,7 @@ void Sessions::kill(const std::vector<Uuid>& ids) {
   }
 }
 
-void Sessions::end(const std::vector<Uuid>& ids, Operation& operation, bool isPrimary) {
+void Sessions::end(const std::vector<SessionId>& ids, Operation& operation, bool isPrimary) {
   constexpr size_t kSessionsPerCommit = 64;
   kill(ids);
   for (size_t start = 0; start < ids.size(); start += kSessionsPerCommit) {
@@ -162,11 +162,11 @@ void Sessions::end(const std::vector<Uuid>& ids, Operation& operation, bool isPr
     operation.tick(kSessionsPerCommit);
     {
       const std::lock_guard lock(mutex_);
-      for (const Uuid& id : some) sessions_.erase(id);
+      for (const SessionId& id : some) sessions_.erase(id);
     }
     if (!isPrimary) continue;
     Commit commit(engine_, operation);
-    for (const Uuid& id : some) commit.endSession(id);
+    for (const SessionId& id : some) commit.endSession(id);
     if (!commit.isEmpty()) commit.publish();
   }
 }
@@ -200,11 +200,11 @@ void Sessions::endExpired(Operation& operation, bool isPrimary) {
   const auto latest = engine_.latest();
   for (auto at = latest->sessions.first(); isPrimary && at.valid(); at.next()) {
     const std::lock_guard lock(mutex_);
-    const Uuid& id = at.value()->session;
+    const SessionId& id = at.value()->session;
     if (!sessions_.contains(id) && std::ssize(sessions_) < parameters_.maxSessions) touchLocked(id);
   }
-  std::vector<Uuid> idle;
-  forEach([&](const Uuid& id, Instant lastUse, const TxnState* state) {
+  std::vector<SessionId> idle;
+  forEach([&](const SessionId& id, Instant lastUse, const TxnState* state) {
     if (state != nullptr && now.millisSince(lastUse) >= parameters_.localLogicalSessionTimeoutMinutes * 60'000)
       idle.push_back(id);
   });
@@ -216,7 +216,7 @@ size_t Sessions::count() const {
   return sessions_.size();
 }
 
-void Sessions::forEach(const std::function<void(const Uuid&, Instant, const TxnState*)>& visit) const {
+void Sessions::forEach(const std::function<void(const SessionId&, Instant, const TxnState*)>& visit) const {
   const std::lock_guard lock(mutex_);
   for (const auto& [id, session] : sessions_)
     visit(id, session->lastUse, session->holder == nullptr ? &session->state : nullptr);

@@ -41,7 +41,7 @@ class Sessions {
   class Lease {
    public:
     // Waits while another command holds the session.
-    Lease(Sessions& all, const Uuid& id, Operation& operation);
+    Lease(Sessions& all, const SessionId& id, Operation& operation);
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
     ~Lease();
@@ -71,11 +71,11 @@ class Sessions {
       : engine_(engine), cursors_(cursors), parameters_(parameters) {}
 
   // Starts the session, or puts off its expiry. Throws TooManyLogicalSessions.
-  void touch(const Uuid& id);
+  void touch(const SessionId& id);
   // Ends their transactions and cursors.
-  void kill(const std::vector<Uuid>& ids);
+  void kill(const std::vector<SessionId>& ids);
   // The same, and forgets them. A primary also forgets what they have written.
-  void end(const std::vector<Uuid>& ids, Operation& operation, bool isPrimary);
+  void end(const std::vector<SessionId>& ids, Operation& operation, bool isPrimary);
   void abortOverdueTransactions();
   // On stepping down.
   void abortAllTransactions();
@@ -83,7 +83,7 @@ class Sessions {
 
   size_t count() const;
   // `visit` runs under the mutex. The state is null while the session is leased.
-  void forEach(const std::function<void(const Uuid& id, Instant lastUse, const TxnState*)>& visit) const;
+  void forEach(const std::function<void(const SessionId& id, Instant lastUse, const TxnState*)>& visit) const;
 
   struct Totals {
     std::atomic<int64_t> started{0};
@@ -94,7 +94,7 @@ class Sessions {
 
  private:
   struct Session {
-    Uuid id;
+    SessionId id;
     Instant lastUse;
     Operation* holder = nullptr;
     bool mustAbort = false;
@@ -102,11 +102,11 @@ class Sessions {
     WaitList released;
     TxnState state;
   };
-  struct UuidHash {
-    size_t operator()(const Uuid& id) const { return std::hash<std::string_view>()(id.view()); }
+  struct IdHash {
+    size_t operator()(const SessionId& id) const { return std::hash<std::string_view>()(id.view()); }
   };
 
-  const std::shared_ptr<Session>& touchLocked(const Uuid& id);
+  const std::shared_ptr<Session>& touchLocked(const SessionId& id);
   void abortLocked(Session& session, ErrorCode reason, std::vector<std::unique_ptr<Transaction>>& ended);
   std::unique_ptr<Transaction> finish(Session& session, TxnState::Phase phase);
 
@@ -114,7 +114,7 @@ class Sessions {
   Cursors& cursors_;
   const Parameters& parameters_;
   mutable std::mutex mutex_;
-  std::unordered_map<Uuid, std::shared_ptr<Session>, UuidHash> sessions_;
+  std::unordered_map<SessionId, std::shared_ptr<Session>, IdHash> sessions_;
   // The transactions in progress as of their sessions' last release, with their deadlines.
   std::unordered_map<std::shared_ptr<Session>, Instant> open_;
   Totals totals_;

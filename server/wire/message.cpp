@@ -95,7 +95,7 @@ std::optional<Preview> previewFrame(std::string_view start) {
                  name.substr(0, name.find('\0'))};
 }
 
-Request::Request(std::string_view frame, Operation& operation) {
+Request::Request(std::string_view frame, Operation& operation, size_t mostBytes) {
   framing.requestId = load<int32_t>(frame.data() + 4);
   operation.tickBytes(frame.size());
   if (hasOpCode(frame, OpCode::Compressed)) {
@@ -104,7 +104,7 @@ Request::Request(std::string_view frame, Operation& operation) {
     const auto size = take<uint32_t>(rest);
     framing.compressor = compressorWithId(take<uint8_t>(rest));
     if (!framing.compressor) failProtocol("unknown compressor");
-    if (size > kMaxMessageBytes - kHeaderBytes) failProtocol("it would be too large once decompressed");
+    if (size > mostBytes - kHeaderBytes) failProtocol("it would be too large once decompressed");
     operation.tickBytes(size);
     // The original frame, header and all, since a checksum covers that.
     inflated_.assign(frame.substr(0, kHeaderBytes)).resize(kHeaderBytes + size);

@@ -37,7 +37,8 @@ struct DocumentSequence {
 // Views the frame, or `inflated`.
 struct Request {
   // Reads the envelope. Throws ProtocolError or ChecksumMismatch.
-  Request(std::string_view frame, Operation& operation);
+  // `mostBytes` bounds what it may decompress to.
+  Request(std::string_view frame, Operation& operation, size_t mostBytes);
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
   // Reads and validates the documents. A fault here can be answered with an error.

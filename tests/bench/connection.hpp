@@ -1,6 +1,9 @@
 // One client connection that speaks OP_MSG, with one request in flight.
 #pragma once
 
+#include <openssl/types.h>
+
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,9 +13,19 @@
 
 namespace mayfly::bench {
 
+struct Address {
+  uint16_t port = 0;
+  bool usesTls = false;
+  bool logsIn = false;
+};
+
+// Of the user that connections log in as.
+inline constexpr std::string_view kUser = "bench";
+inline constexpr std::string_view kPassword = "for the benchmark";
+
 class Connection {
  public:
-  explicit Connection(uint16_t port) : socket_(Socket::connectTo(port)) {}
+  explicit Connection(const Address& address);
 
   const Socket& socket() const { return socket_; }
   void send(DocView command);
@@ -21,7 +34,11 @@ class Connection {
   DocView run(DocView command);
 
  private:
+  void logIn();
+
   Socket socket_;
+  // Null for a plain connection.
+  std::shared_ptr<SSL> tls_;
   std::string output_;
   std::vector<char> input_ = std::vector<char>(16 * 1024);
   size_t received_ = 0;

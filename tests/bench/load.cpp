@@ -12,7 +12,7 @@ class Load {
  public:
   Load(const Server& server, const Workload& workload) : checksAnswers_(!server.isEcho()) {
     for (int32_t seat = 0; seat < workload.connections; ++seat) {
-      clients_.push_back({Connection(server.port()), workload.script({seat, workload.connections})});
+      clients_.push_back({Connection(server.address()), workload.script({seat, workload.connections})});
       poller_.watch(clients_.back().connection.socket(), seat);
     }
   }
@@ -74,12 +74,6 @@ class Load {
   Poller poller_;
   Builder command_;
 };
-
-double median(std::vector<int64_t> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 }  // namespace
 

@@ -1,6 +1,8 @@
 // The load generator: one thread, one request in flight on each connection, for a fixed time.
 #pragma once
 
+#include <algorithm>
+
 #include "tests/bench/server.hpp"
 #include "tests/bench/workloads.hpp"
 
@@ -12,6 +14,13 @@ struct Cost {
   double micros;
   double serverCpuMicros;
 };
+
+template <typename Number>
+double median(std::vector<Number> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
 
 // Warms up for a fifth of `millis` first. Throws on a wrong answer.
 Cost measure(const Server& server, const Workload& workload, int64_t millis);

@@ -31,6 +31,7 @@ void declareOptions(CLI::App& app, Options& options) {
     options.servers.insert(contender.name);
   }
   for (const Workload& workload : workloads()) options.rows.emplace(workload.name);
+  options.rows.insert({"tls", "login"});
   app.add_option("--servers", options.servers, "Only these")->delimiter(',')->check(CLI::IsMember(options.servers));
   app.add_option("--rows", options.rows, "Only these")->delimiter(',')->check(CLI::IsMember(options.rows));
   app.add_option("--millis", options.millis, "Time for each row")->capture_default_str()->check(CLI::Range(1, 60'000));
@@ -40,9 +41,38 @@ void measureFootprint(const Server& server, ServerKind kind, Report& report) {
   report.record("Start, initiate, first write", Unit::Micros, kind, server.startMicros());
   const double idle = server.process().residentBytes();
   report.record("Idle resident memory", Unit::Bytes, kind, idle);
-  const double loaded = loadOrders(server.port());
+  const double loaded = loadOrders(server.address());
   report.record("Memory per byte of BSON loaded", Unit::Factor, kind,
                 (server.process().residentBytes() - idle) / loaded);
+}
+
+const Workload& pointRead() { return *std::ranges::find(workloads(), "find", &Workload::name); }
+
+void measureTls(const Contender& contender, int64_t millis, Report& report) {
+  const Server server(contender.kind, contender.program, Protection::Tls);
+  loadOrders(server.address());
+  const Cost cost = measure(server, pointRead(), millis);
+  report.record("Find by _id, over TLS", Unit::Micros, contender.kind, cost.micros);
+  report.record("Find by _id, over TLS: server CPU", Unit::Micros, contender.kind, cost.serverCpuMicros);
+}
+
+// The difference is smaller than the machine's drift, so it is the median of many short pairs, which take turns to
+// lead.
+bool isLoginCheap(const Contender& mayfly, int64_t millis) {
+  constexpr int kPairs = 21;
+  constexpr double kMostPercent = 5;
+  const Server servers[] = {{mayfly.kind, mayfly.program}, {mayfly.kind, mayfly.program, Protection::Login}};
+  for (const Server& server : servers) loadOrders(server.address());
+  std::vector<double> added;
+  for (int pair = 0; pair < kPairs; ++pair) {
+    double micros[2] = {};
+    for (const int at : {pair % 2, 1 - pair % 2}) micros[at] = measure(servers[at], pointRead(), millis / 8).micros;
+    added.push_back(100 * (micros[1] / micros[0] - 1));
+  }
+  const double percent = median(added);
+  fmt::print("\nLogin adds {:.1f}% to a find by _id (the median of {} pairs; the target is under {}%){}\n", percent,
+             kPairs, kMostPercent, percent < kMostPercent ? "" : ": MISSED");
+  return percent < kMostPercent;
 }
 
 void measureContender(const Contender& contender, const Options& options, Report& report) {
@@ -65,10 +95,15 @@ int run(int argc, char** argv) {
 
   Report report;
   for (const Contender& contender : options.contenders) {
-    if (options.servers.contains(contender.name)) measureContender(contender, options, report);
+    if (!options.servers.contains(contender.name)) continue;
+    measureContender(contender, options, report);
+    if (options.rows.contains("tls") && contender.kind != ServerKind::Echo)
+      measureTls(contender, options.millis, report);
   }
   report.print();
-  return report.meetsTargets() ? 0 : 1;
+  const Contender& mayfly = *std::ranges::find(options.contenders, ServerKind::Mayfly, &Contender::kind);
+  const bool measuresLogin = options.rows.contains("login") && options.servers.contains(mayfly.name);
+  return (!measuresLogin || isLoginCheap(mayfly, options.millis)) && report.meetsTargets() ? 0 : 1;
 }
 
 }  // namespace

@@ -44,9 +44,9 @@ void addTagsIndex(Builder& command, std::string_view collection) {
   });
 }
 
-size_t loadOrders(uint16_t port) {
+size_t loadOrders(const Address& server) {
   constexpr int32_t kBatch = 1000;
-  Connection connection(port);
+  Connection connection(server);
   Builder command;
   const auto run = [&] {
     command.addObject("writeConcern", {{"w", 1}});

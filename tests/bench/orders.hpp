@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/builder.hpp"
+#include "tests/bench/connection.hpp"
 
 namespace mayfly::bench {
 
@@ -22,6 +23,6 @@ void addInsertOfOrders(Builder& command, std::string_view collection, int32_t fi
 void addTagsIndex(Builder& command, std::string_view collection);
 
 // Fills and indexes `bench.orders`. Returns the bytes of BSON stored.
-size_t loadOrders(uint16_t port);
+size_t loadOrders(const Address& server);
 
 }  // namespace mayfly::bench

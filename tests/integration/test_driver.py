@@ -1,8 +1,6 @@
 """Real drivers, with their defaults and with each optional part of the protocol."""
 
 import datetime
-import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from pymongo import CursorType, ReturnDocument, WriteConcern, monitoring
 
 from support.errors import fails_with
 from support.observing import CommandLog, ids, numbered
+from support.programs import run_program
 from support.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -31,12 +30,6 @@ class Heartbeats(monitoring.ServerHeartbeatListener):
 
     def failed(self, event):
         self.failures.append(event.reply)
-
-
-def run_program(*command, **environment):
-    result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=600)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 def test_create_read_update_delete(db):

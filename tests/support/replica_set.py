@@ -10,6 +10,7 @@ from typing import Any, Self
 from pymongo import MongoClient
 
 from support.errors import succeeded
+from support.login import try_login
 from support.server import Server, ServerProcess, start_mayfly
 from support.waiting import wait_until
 from support.wire import Document
@@ -27,6 +28,8 @@ class Member(Server):
         self.host = f"127.0.0.1:{self.port}"
         self.directory = directory
         self.flags: list[str] = []
+        # With one, command() logs in as another member would.
+        self.key = ""
         self.process: ServerProcess | None = None
         self.is_paused = False
         self._binary = binary
@@ -71,6 +74,8 @@ class Member(Server):
     def command(self, command: Document, database: str = "admin") -> Document:
         """The raw reply, from a member of any role."""
         with self.connect() as connection:
+            if self.key and "hello" not in command:
+                succeeded(try_login(connection, "__system", self.key, "local"))
             return connection.command(database, {**command, "$readPreference": {"mode": "nearest"}})
 
     def hello(self) -> Document:

@@ -2,6 +2,7 @@
 
 import re
 import socket
+import ssl
 import subprocess
 from pathlib import Path
 from signal import Signals
@@ -20,13 +21,15 @@ class Server:
 
     def __init__(self, port: int) -> None:
         self.port = port
+        # For connections without a driver.
+        self.tls: ssl.SSLContext | None = None
 
     @property
     def uri(self) -> str:
         return f"mongodb://127.0.0.1:{self.port}/"
 
     def connect(self) -> Connection:
-        return Connection(self.port)
+        return Connection(self.port, tls=self.tls)
 
     def client(self, **options: Any) -> MongoClient[Document]:
         return MongoClient(self.uri, **options)

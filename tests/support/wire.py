@@ -1,6 +1,7 @@
 """A wire protocol client with no driver in between: it sends exactly the bytes it is given."""
 
 import socket
+import ssl
 import struct
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -63,8 +64,10 @@ class Message:
 
 
 class Connection:
-    def __init__(self, port: int, host: str = "127.0.0.1") -> None:
+    def __init__(self, port: int, host: str = "127.0.0.1", tls: ssl.SSLContext | None = None) -> None:
         self.socket = socket.create_connection((host, port), timeout=60)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname=host)
         self._reader = self.socket.makefile("rb")
 
     def __enter__(self) -> Self:
