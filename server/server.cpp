@@ -60,6 +60,7 @@ Server::Server(const Settings& settings, const Log& log)
   if (saved && saved->members["members"].isArray())
     security_->checkMemberCount(saved->members["members"].asArray().count());
   node_->replica.start(std::move(saved));
+  if (!node_->replica.view()->config) security_->makeEarlyUsers(node_->parameters);
   if (!security_->provisioned().users.empty()) provisioner_ = std::make_unique<Provisioner>(*node_);
   if (folder_) {
     dumper_ = std::make_unique<Dumper>(*folder_, node_->replica, settings.dumpIntervalSeconds,

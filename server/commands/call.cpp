@@ -1,6 +1,7 @@
 #include "server/commands/call.hpp"
 
 #include "query/expression/expression.hpp"
+#include "server/commands/replicated.hpp"
 #include "server/security/security.hpp"
 
 namespace mayfly {
@@ -43,11 +44,8 @@ Ref<const Snapshot> CommandCall::readSnapshot() {
   if (Transaction* open = transaction()) return open->snapshot();
   const ReadConcern& concern = envelope.readConcern;
   if (concern.atClusterTime) return node.pastSnapshots.at(operation, *(atClusterTime = concern.atClusterTime));
-  // A transaction reads ahead of the commit point, as on mongod: its own commit waits for the majority.
-  if (envelope.inTransaction() && concern.level != Level::Snapshot) return node.engine.latest();
-  if (concern.level != Level::Snapshot)
-    return concern.level == Level::Majority ? node.engine.committed() : node.engine.latest();
-  auto snapshot = envelope.inTransaction() ? node.engine.latest() : node.engine.committed();
+  auto snapshot = readsCommitted(*this, concern) ? node.engine.committed() : node.engine.latest();
+  if (concern.level != Level::Snapshot) return snapshot;
   atClusterTime = snapshot->position.timestamp;
   if (!envelope.inTransaction()) node.pastSnapshots.remember(snapshot);
   return snapshot;

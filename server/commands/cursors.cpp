@@ -2,6 +2,7 @@
 #include "server/commands/authorization.hpp"
 #include "server/commands/call.hpp"
 #include "server/commands/faults.hpp"
+#include "server/commands/replicated.hpp"
 
 namespace mayfly {
 namespace {
@@ -43,7 +44,9 @@ bool addNextBatch(CommandCall& call, int64_t id, Cursor& cursor, std::optional<i
   injectGetMoreFault(call);
   if (cursor.microsLeft) limitTime(call, {started.micros + *cursor.microsLeft});
   call.operation.checkInterrupt();
-  cursor.resume(call.operation, call.workspace().snapshot());
+  const bool isCommitted =
+      cursor.reader && readsCommitted(call, ReadConcern(objectOrEmpty(cursor.command["readConcern"])));
+  cursor.resume(call.operation, isCommitted ? call.node.engine.committed() : call.workspace().snapshot());
   std::optional<Instant> until;
   call.figures.awaitsData = cursor.awaitsData;
   if (cursor.awaitsData) until = started.plusMillis(call.envelope.maxTimeMillis.value_or(kDefaultAwaitMillis));

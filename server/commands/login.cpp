@@ -26,7 +26,7 @@ struct LoginAttempt {
 namespace {
 
 constexpr int32_t kConversationId = 1;
-constexpr int64_t kProvisioningMillis = 5000;
+constexpr int64_t kArrivalMillis = 3000;
 constexpr int64_t kPollMillis = 5;
 constexpr size_t kMostPayloadBytes = 8192;
 
@@ -38,16 +38,24 @@ bool mayConnect(const User& user, const Endpoints& endpoints) {
   });
 }
 
-// A set that has just formed takes connections a moment before it has its provisioned users.
+// It has restarted empty, or its set has yet to form.
+bool awaitsData(const Node& node) { return !node.topology.hasData() && node.replica.view()->config; }
+
+// Drivers do not retry a refused login, so it waits for a user who is about to arrive: by a resync, or by provisioning.
 Directory directoryFor(CommandCall& call, const AuthName& name) {
-  const Instant until = Instant::now().plusMillis(kProvisioningMillis);
+  const Instant until = call.operation.started().plusMillis(kArrivalMillis);
   while (true) {
+    const bool isOnItsWay =
+        call.node.topology.hasData() ? call.node.security.provisioned().find(name) != nullptr : awaitsData(call.node);
     Directory directory(*call.node.engine.latest());
-    if (directory.record(kUsers, name) || !call.node.security.provisioned().names(name) ||
-        !call.node.topology.hasData() || Instant::now() >= until)
-      return directory;
+    if (directory.record(kUsers, name) || !isOnItsWay || Instant::now() >= until) return directory;
     call.operation.sleepUntil(Instant::now().plusMillis(kPollMillis));
   }
+}
+
+// Null once this member belongs to a set.
+std::shared_ptr<const User> findEarlyUser(const Node& node, const AuthName& name) {
+  return node.replica.view()->config ? nullptr : node.security.earlyUser(name);
 }
 
 void findUser(CommandCall& call, LoginAttempt& attempt) {
@@ -56,7 +64,18 @@ void findUser(CommandCall& call, LoginAttempt& attempt) {
   const auto& present = call.client.user();
   const bool isKnown = present && present->name == attempt.name && attempt.directory == call.client.login.directory;
   attempt.user = isKnown ? present : attempt.directory.user(attempt.name);
-  if (!attempt.user) refuse("there is no such user");
+  if (!attempt.user) attempt.user = findEarlyUser(call.node, attempt.name);
+  if (attempt.user) return;
+  if (awaitsData(call.node)) fail(ErrorCode::NotPrimaryOrSecondary, "This member has no users until it has its data");
+  refuse("there is no such user");
+}
+
+// An early user goes on as the stored one only if the password that it has proved is still the right one.
+bool continuesAs(CommandCall& call, const User& stored) {
+  const Security& security = call.node.security;
+  if (call.client.user() != security.earlyUser(stored.name)) return stored.isSameAs(*call.client.user());
+  call.operation.expectLongWork();
+  return security.provisioned().find(stored.name)->changes.hasPasswordOf(stored.record);
 }
 
 std::vector<Credential> findCredentials(CommandCall& call, LoginAttempt& attempt) {
@@ -116,7 +135,8 @@ void takeStep(CommandCall& call, LoginAttempt& attempt, const Step& step) {
                         {"cause", failure->message()}});
     auditAttempt(call, attempt, &*failure);
   }
-  if (failure->code() == ErrorCode::MechanismUnavailable) throw Error(*failure);
+  if (failure->code() == ErrorCode::MechanismUnavailable || failure->code() == ErrorCode::NotPrimaryOrSecondary)
+    throw Error(*failure);
   fail(ErrorCode::AuthenticationFailed, "Authentication failed.");
 }
 
@@ -251,18 +271,20 @@ constexpr Command kCommands[] = {
 
 void refreshLogin(CommandCall& call) {
   Client& client = call.client;
-  const auto data = call.node.engine.latest();
-  if (!client.user()->record || client.login.directory.isCurrentIn(*data)) return;
-  client.login.directory = Directory(*data);
+  if (!client.user()->record || client.login.directory.isCurrentIn(*call.node.engine.latest())) return;
+  const AuthName& name = client.user()->name;
+  const bool isEarly = client.user() == call.node.security.earlyUser(name);
+  const Directory directory = isEarly ? directoryFor(call, name) : Directory(*call.node.engine.latest());
   std::shared_ptr<const User> fresh;
   try {
-    fresh = client.login.directory.user(client.user()->name);
-    if (fresh && !(fresh->isSameAs(*client.user()) && mayConnect(*fresh, client.endpoints()))) fresh.reset();
+    fresh = directory.user(name);
+    if (fresh && !(continuesAs(call, *fresh) && mayConnect(*fresh, client.endpoints()))) fresh.reset();
   } catch (const Error& error) {
     fresh.reset();
     call.node.log.warn(LogTopic::Access, "The record of a user or of one of its roles is damaged",
-                       {{"user", client.user()->name.text()}, {"cause", error.message()}});
+                       {{"user", name.text()}, {"cause", error.message()}});
   }
+  client.login.directory = directory;
   call.changeUser(std::move(fresh));
 }
 
@@ -271,7 +293,8 @@ void addSupportedMechanisms(CommandCall& call, Value user) {
   const AuthName name = user.isString() ? AuthName{std::string(dotted.database), std::string(dotted.collection)}
                                         : AuthName::parse(user, "user", "");
   if (name == User::memberName()) return call.reply.addArrayOf("saslSupportedMechs", std::array{kScramSha256.name});
-  const Document record = directoryFor(call, name).record(kUsers, name);
+  const auto early = findEarlyUser(call.node, name);
+  const Document record = early ? early->record : directoryFor(call, name).record(kUsers, name);
   if (!record) return;
   call.reply.addArray("saslSupportedMechs", [&] {
     for (const auto& [mechanism, keys] : objectOrEmpty(record["credentials"])) {

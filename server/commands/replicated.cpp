@@ -58,12 +58,21 @@ void checkRole(CommandCall& call) {
     fail(ErrorCode::NotWritablePrimary, "cannot satisfy linearizable read concern on non-primary node");
 }
 
+bool readsCommitted(const CommandCall& call, const ReadConcern& concern) {
+  // A transaction reads ahead of the commit point, as on mongod: its own commit waits for the majority.
+  if (call.envelope.inTransaction()) return false;
+  if (concern.level) return concern.level == Level::Majority || concern.level == Level::Snapshot;
+  if (!call.command->has(kAnyReadConcern) || call.node.replica.acknowledgements().isAloneIn(call.term)) return false;
+  const auto snapshot = call.node.engine.latest();
+  return objectOrEmpty(storedDefaultConcerns(*snapshot)["defaultReadConcern"])["level"].isIdenticalTo("majority");
+}
+
 void awaitClusterTime(CommandCall& call) {
   const ReadConcern& concern = call.envelope.readConcern;
   if (!concern.afterClusterTime) return;
   Engine& engine = call.node.engine;
-  concern.isLocal() || call.envelope.inTransaction() ? engine.reach(call.operation, *concern.afterClusterTime)
-                                                     : engine.reachCommitted(call.operation, *concern.afterClusterTime);
+  readsCommitted(call, concern) ? engine.reachCommitted(call.operation, *concern.afterClusterTime)
+                                : engine.reach(call.operation, *concern.afterClusterTime);
 }
 
 void confirmLinearizable(CommandCall& call) {

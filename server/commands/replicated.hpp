@@ -6,9 +6,12 @@
 namespace mayfly {
 
 struct CommandCall;
+struct ReadConcern;
 
 // Before it runs. Notes the term, or throws mongod's error for a member of the wrong role.
 void checkRole(CommandCall& call);
+// Whether it reads what a majority holds, by its own level or by the default one.
+bool readsCommitted(const CommandCall& call, const ReadConcern& concern);
 void awaitClusterTime(CommandCall& call);
 // After it has read: throws unless this member was still primary then, and what it read has committed.
 void confirmLinearizable(CommandCall& call);

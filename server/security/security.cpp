@@ -125,6 +125,22 @@ Transport::Credentials Security::credentials() const {
   return credentials;
 }
 
+void Security::makeEarlyUsers(const Parameters& parameters) {
+  for (const UsersFile::Entry& entry : provisioned_.users) {
+    const auto& [source, name, changes, isFromFile] = entry;
+    User user{Directory().resolve(parseNames(*changes.roles, "role", name.database)), name, name.digest()};
+    if (!user.privileges.allows(kCluster, "replSetConfigure")) continue;
+    user.record = changes.applyTo({}, name, changes.deriveCredentials(name, parameters));
+    user.restricted.push_back(user.record);
+    earlyUsers_.emplace(name, std::make_shared<const User>(std::move(user)));
+  }
+}
+
+std::shared_ptr<const User> Security::earlyUser(const AuthName& name) const {
+  const auto found = earlyUsers_.find(name);
+  return found != earlyUsers_.end() ? found->second : nullptr;
+}
+
 const User* Security::founder(const Directory& directory) {
   if (!directory.isEmpty()) closeLocalhostException();
   return isExceptionOpen_ ? &founder_ : nullptr;

@@ -31,6 +31,12 @@ class Security {
   // How this process proves itself to the members that it dials. It refers to this object.
   Transport::Credentials credentials() const;
 
+  // Until replSetInitiate nothing can be stored, so the provisioned users who may run it are made up in memory.
+  // Before any client is served.
+  void makeEarlyUsers(const Parameters& parameters);
+  // Null if there is none.
+  std::shared_ptr<const User> earlyUser(const AuthName& name) const;
+
   // Whom a client that has not logged in stands for.
   const User& nobody() const { return nobody_; }
   // The same on this machine, until the first user exists: it may form the set and create that user. Null after that.
@@ -44,6 +50,7 @@ class Security {
   std::unique_ptr<TlsContexts> tls_;
   std::vector<Credential> memberKeys_;
   UsersFile provisioned_;
+  std::map<AuthName, std::shared_ptr<const User>> earlyUsers_;
   User nobody_;
   User founder_;
   std::atomic<bool> isExceptionOpen_{true};

@@ -84,6 +84,17 @@ Document UserChanges::deriveCredentials(const AuthName& user, const Parameters& 
   return Document(out.finish());
 }
 
+bool UserChanges::hasPasswordOf(const Document& record) const {
+  if (!password) return objectOrEmpty(record["credentials"]).has("external");
+  return std::ranges::any_of(std::array{kScramSha256, kScramSha1}, [&](const ScramMechanism& mechanism) {
+    const auto stored = Credential::stored(record["credentials"], mechanism);
+    if (!stored) return false;
+    const std::string prepared = preparePassword(mechanism, textOf(record["user"]), *password);
+    return areEqualSecrets(Credential::derive(mechanism.hash, prepared, stored->salt, stored->iterations).storedKey,
+                           stored->storedKey);
+  });
+}
+
 Document UserChanges::applyTo(const Document& record, const AuthName& user, const Document& credentials) const {
   Document changed = record;
   if (!record) {

@@ -22,6 +22,8 @@ struct UserChanges {
   void check(const AuthName& user, bool isNew) const;
   // Null without a password. It takes milliseconds, so not on an I/O thread.
   Document deriveCredentials(const AuthName& user, const Parameters& parameters) const;
+  // It takes as long.
+  bool hasPasswordOf(const Document& record) const;
   // `record` is null for a new user. `credentials` come from deriveCredentials().
   Document applyTo(const Document& record, const AuthName& user, const Document& credentials) const;
 };

@@ -62,7 +62,7 @@ UsersFile UsersFile::parse(std::string_view text) {
     try {
       if (!each.isObject()) fail(ErrorCode::TypeMismatch, "it is not an object");
       Entry entry(Document(each.asDocument()));
-      if (file.names(entry.name)) fail(ErrorCode::BadValue, "{} is named twice", entry.name.text());
+      if (file.find(entry.name) != nullptr) fail(ErrorCode::BadValue, "{} is named twice", entry.name.text());
       file.users.push_back(std::move(entry));
     } catch (const Error& error) {
       fail(error.code(), "user number {}: {}", file.users.size() + 1, error.message());
@@ -76,13 +76,15 @@ void UsersFile::addRoot(std::string_view name, std::string_view password) {
   fields.add({{"user", name}, {"pwd", password}});
   fields.addArray("roles", [&] { fields.push("root"); });
   Entry root(Document(fields.finish()));
-  if (names(root.name)) fail(ErrorCode::BadValue, "--rootUser and --users-file both name {}", root.name.text());
+  if (find(root.name) != nullptr)
+    fail(ErrorCode::BadValue, "--rootUser and --users-file both name {}", root.name.text());
   root.isFromFile = false;
   users.insert(users.begin(), std::move(root));
 }
 
-bool UsersFile::names(const AuthName& user) const {
-  return std::ranges::find(users, user, &Entry::name) != users.end();
+const UsersFile::Entry* UsersFile::find(const AuthName& user) const {
+  const auto found = std::ranges::find(users, user, &Entry::name);
+  return found != users.end() ? &*found : nullptr;
 }
 
 }  // namespace mayfly

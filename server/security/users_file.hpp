@@ -19,7 +19,8 @@ struct UsersFile {
   // JSON: an array of entries, or {version, users}. Throws an Error that says where, and shows no password.
   static UsersFile parse(std::string_view text);
   void addRoot(std::string_view name, std::string_view password);
-  bool names(const AuthName& user) const;
+  // Null if there is none.
+  const Entry* find(const AuthName& user) const;
 
   // 0 for none.
   int64_t version = 0;

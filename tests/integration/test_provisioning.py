@@ -8,6 +8,7 @@ from support.certificates import write_key_file
 from support.errors import code_of, succeeded
 from support.login import PASSWORD, logged_in, try_login
 from support.programs import run_refused
+from support.waiting import wait_until
 
 pytestmark = pytest.mark.mayfly_only
 
@@ -89,6 +90,16 @@ def test_nobody_gets_in_ahead_of_the_provisioned_users(running, monkeypatch):
         assert code_of(connection.command("admin", {"createUser": "a", "pwd": "a", "roles": ["root"]})) == 13
         succeeded(connection.command("admin", {"replSetInitiate": {}}))
         assert logs_in(server, PASSWORD, "root", "admin")
+
+
+def test_the_root_user_can_initiate_a_set_and_stays_logged_in(running, monkeypatch):
+    monkeypatch.setenv("MAYFLY_ROOT_PASSWORD", PASSWORD)
+    with running("--auth", "--rootUser", "root", "--replSet", "rs") as server, logged_in(server, "root") as root:
+        assert not logs_in(server, "wrong", "root", "admin")
+        succeeded(root.command("admin", {"replSetInitiate": {}}))
+        wait_until(lambda: "Provisioned" in server.log, "the user is stored")
+        succeeded(root.command("admin", {"dropUser": "root"}))
+        assert code_of(root.command("admin", {"serverStatus": 1})) == 13
 
 
 @pytest.mark.parametrize(("start", "newline"), [("", ""), ("", "\n"), ("\ufeff", "\r\n")])

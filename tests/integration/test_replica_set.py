@@ -165,6 +165,24 @@ def test_what_no_majority_holds_is_hidden_from_majority_reads_and_streams(member
     assert found(primary, db, level="linearizable") == [1, 2, 3]
 
 
+@pytest.mark.parametrize("is_default", [False, True])
+def test_every_batch_of_a_majority_read_hides_it(members, db, lagging, is_default):
+    def set_default(concern):
+        succeeded(primary.command({"setDefaultRWConcern": 1, "defaultReadConcern": concern}))
+
+    primary, *others = members.members
+    db.c.insert_many([{"_id": 1}, {"_id": 2}])
+    set_default({"level": "majority"} if is_default else {})
+    lagging(*others)
+    insert(primary, db, 3, w=1)
+    concern = {} if is_default else {"readConcern": {"level": "majority"}}
+    cursor = primary.command({"find": "c", "batchSize": 1, **concern}, db.name)["cursor"]
+    rest = primary.command({"getMore": cursor["id"], "collection": "c"}, db.name)["cursor"]
+    lagging()
+    set_default({})
+    assert cursor["firstBatch"] + rest["nextBatch"] == [{"_id": 1}, {"_id": 2}]
+
+
 def test_a_causal_read_on_a_secondary_waits_for_the_write(members, db, lagging):
     primary, second, _ = members.members
     lagging(second)

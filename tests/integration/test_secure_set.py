@@ -1,6 +1,9 @@
 """Three members with login and TLS: who may join them, and drivers that carry on through a failover."""
 
 import contextlib
+import re
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,7 +11,7 @@ from pymongo.read_preferences import Secondary
 
 from support.certificates import CLIENT_NAME, CLIENT_SUBJECT, KEY, MEMBER_SUBJECT, Authority, write_key_file
 from support.errors import code_of, fails_with, succeeded
-from support.login import PASSWORD
+from support.login import PASSWORD, try_login
 from support.programs import run_program, run_refused
 from support.replica_set import ReplicaSet
 from support.streams import take
@@ -16,7 +19,7 @@ from support.waiting import wait_until
 
 pytestmark = pytest.mark.mayfly_only
 
-NODE_TEST = Path(__file__).parents[1] / "node" / "secure_set.test.js"
+ROOT = Path(__file__).parents[2]
 MECHANISMS = ["SCRAM-SHA-256", "SCRAM-SHA-1", "MONGODB-X509"]
 
 
@@ -74,10 +77,10 @@ def test_pymongo_logs_in_by_each_mechanism_and_carries_on_through_a_failover(mem
                 queue.insert_one({"_id": number, "payload": "x" * 3_000_000})
             victim = members.primary()
             victim.kill()
-            for queue, stream in zip(queues, streams, strict=True):
-                assert take(stream)[0]["documentKey"] == {"_id": number}
-                assert queue.count_documents({}) == number + 1
+            assert [queue.count_documents({}) for queue in queues] == [number + 1] * len(queues)
+            # A stream asks its old member first, which is back and has no users yet.
             victim.start()
+            assert [take(stream)[0]["documentKey"] for stream in streams] == [{"_id": number}] * len(queues)
             members.wait_until_healthy()
         assert len(members.wait_until_equal("app")) == len(MECHANISMS)
 
@@ -87,8 +90,23 @@ def test_the_node_driver_logs_in_by_each_mechanism_and_carries_on_through_a_fail
 ):
     uri = f"{members.uri}&tls=true&tlsCAFile={authority.file}&tlsCertificateKeyFile={client_certificate}"
     primary = members.primary()
-    run_program("node", "--test", NODE_TEST, URI=uri, PASSWORD=PASSWORD, PRIMARY_PID=str(primary.process.pid))
+    run_program(
+        "node",
+        "--test",
+        ROOT / "tests/node/secure_set.test.js",
+        URI=uri,
+        PASSWORD=PASSWORD,
+        PRIMARY_PID=str(primary.process.pid),
+    )
     primary.kill()
+
+
+def test_a_member_without_data_does_not_call_a_login_wrong(members):
+    for member in members.members:
+        member.kill()
+    members.members[0].start()
+    with members.members[0].connect() as connection:
+        assert code_of(try_login(connection, "app")) == 13436
 
 
 def test_a_retry_on_the_next_primary_finds_its_users_session(members, connect):
@@ -192,3 +210,20 @@ def test_without_a_key_a_set_with_login_has_one_member(binary, tmp_path):
         config = {"_id": members.NAME, "members": [{"_id": at, "host": host} for at, host in enumerate(members.hosts)]}
         assert "--keyFile" in members.members[0].command({"replSetInitiate": config})["errmsg"]
         succeeded(members.members[0].command({"replSetInitiate": {}}))
+
+
+def test_the_manual_leads_to_a_secured_set(binary, tmp_path, monkeypatch):
+    members = ReplicaSet(binary, tmp_path, seeded=False)
+    manual = (ROOT / "docs/security.md").read_text()
+    for port, member in zip(("27017", "27018", "27019"), members.members, strict=True):
+        manual = manual.replace(f"localhost:{port}", f"localhost:{member.port}")
+        member.flags = ["--config", "mayfly.conf"]
+    blocks = dict(re.findall(r"```(sh|yaml|python)\n(.*?)```", manual, re.DOTALL))
+    monkeypatch.chdir(tmp_path)
+    run_program("sh", "-ec", blocks["sh"])
+    (tmp_path / "mayfly.conf").write_text(blocks["yaml"])
+    for member in members.members:
+        for name in ("mayfly.conf", "ca.pem", "member.pem", "set.key", "root.password"):
+            shutil.copy(name, member.directory)
+    with members:
+        assert run_program(sys.executable, "-c", blocks["python"] + "print(app.work.jobs.count_documents({}))") == "1\n"

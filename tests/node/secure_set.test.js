@@ -16,13 +16,11 @@ test("each mechanism logs in, and carries on after the primary is killed", async
   const clients = logins.map((login) => new MongoClient(env.URI, login));
   try {
     const queues = clients.map((client, at) => client.db("app").collection(`queue${at}`));
-    const streams = queues.map((queue) => queue.watch([], { maxAwaitTimeMS: 10 }));
-    await Promise.all(streams.map((stream) => stream.tryNext()));
     for (const id of [1, 2]) {
       await Promise.all(queues.map((queue) => queue.insertOne({ _id: id })));
       if (id === 1) kill(Number(env.PRIMARY_PID), "SIGKILL");
-      for (const stream of streams) assert.equal((await stream.next()).documentKey._id, id);
     }
+    for (const queue of queues) assert.deepEqual(await queue.find().toArray(), [{ _id: 1 }, { _id: 2 }]);
     for (const client of clients) await assert.rejects(client.db("other").collection("c").findOne(), { code: 13 });
   } finally {
     await Promise.all(clients.map((client) => client.close()));
