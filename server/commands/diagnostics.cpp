@@ -284,7 +284,8 @@ void recordStatement(CommandCall& call, DocView statement, const ModifyResult& r
 void recordOperation(CommandCall& call, const Error* failure) {
   const int64_t micros = Instant::now().microsSince(call.operation.started());
   const std::string_view name = call.command->name;
-  count(call, failure == nullptr, micros);
+  // Or anybody could fill `top` with names.
+  if (failure == nullptr || failure->code() != ErrorCode::Unauthorized) count(call, failure == nullptr, micros);
   if (failure != nullptr) logLostHistory(call, *failure);
   if (micros / 1000 >= call.node.profiler.slowMillis.load(std::memory_order_relaxed) ||
       call.node.log.shows(1, LogTopic::Command))

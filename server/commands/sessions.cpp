@@ -48,6 +48,8 @@ void refreshSessions(CommandCall& call) {
 
 // Sessions are not cached from anywhere, so all that is left to do is to end those that have expired.
 void refreshLogicalSessionCacheNow(CommandCall& call) {
+  // mongod has it only among its test commands, which need no login.
+  if (!call.owns(call.client.user().get()) && call.node.parameters.enableTestCommands == 0) refuseCaller(call);
   call.node.sessions.endExpired(call.operation, call.node.topology.isWritable());
 }
 

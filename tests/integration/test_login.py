@@ -140,17 +140,21 @@ def test_the_localhost_exception_makes_one_user_and_does_not_come_back(running, 
 
 
 def test_the_localhost_exception_can_be_turned_off(running):
-    with running("--standalone", "--auth", "--setParameter", "enableLocalhostAuthBypass=0") as server:
-        with server.connect() as connection:
-            assert code_of(connection.command("admin", {"createUser": "a", "pwd": "a", "roles": []})) == 13
+    with (
+        running("--standalone", "--auth", "--setParameter", "enableLocalhostAuthBypass=0") as server,
+        server.connect() as connection,
+    ):
+        assert code_of(connection.command("admin", {"createUser": "a", "pwd": "a", "roles": []})) == 13
 
 
 def test_mechanisms_can_be_turned_off(running):
-    with running("--standalone", "--setParameter", "authenticationMechanisms=SCRAM-SHA-256,MONGODB-X509") as server:
-        with server.connect() as connection:
-            reply = connection.command("admin", {"getParameter": 1, "authenticationMechanisms": 1})
-            assert sorted(reply["authenticationMechanisms"]) == ["MONGODB-X509", "SCRAM-SHA-256"]
-            assert code_of(connection.command("admin", {**Scram("any").start(), "mechanism": "SCRAM-SHA-1"})) == 334
+    with (
+        running("--standalone", "--setParameter", "authenticationMechanisms=SCRAM-SHA-256,MONGODB-X509") as server,
+        server.connect() as connection,
+    ):
+        reply = connection.command("admin", {"getParameter": 1, "authenticationMechanisms": 1})
+        assert sorted(reply["authenticationMechanisms"]) == ["MONGODB-X509", "SCRAM-SHA-256"]
+        assert code_of(connection.command("admin", {**Scram("any").start(), "mechanism": "SCRAM-SHA-1"})) == 334
 
 
 def test_users_can_log_in_while_login_is_off(server, connection, db):

@@ -92,8 +92,7 @@ def test_the_node_driver_logs_in_by_each_mechanism_and_carries_on_through_a_fail
     primary = members.primary()
     run_program(
         "node",
-        "--test",
-        ROOT / "tests/node/secure_set.test.js",
+        ROOT / "tests/node/secure_set.js",
         URI=uri,
         PASSWORD=PASSWORD,
         PRIMARY_PID=str(primary.process.pid),

@@ -154,21 +154,25 @@ def test_certificates_are_rotated_without_a_restart(running, authority, own, cli
             return connection.socket.getpeercert()["subject"][-1][0][1]
 
     file = shutil.copy(own, tmp_path / "current.pem")
-    with serving(running, authority, clients, *authority.server_flags(str(file))) as server:
-        with logged_in(server, "root") as root:
-            shutil.copy(clients["expired"], file)
-            assert code_of(root.command("admin", {"rotateCertificates": 1})) == 140
-            assert shown_name() == "member"
-            shutil.copy(authority.issue("renewed", "/CN=renewed"), file)
-            succeeded(root.command("admin", {"rotateCertificates": 1}))
-            assert shown_name() == "renewed"
+    with (
+        serving(running, authority, clients, *authority.server_flags(str(file))) as server,
+        logged_in(server, "root") as root,
+    ):
+        shutil.copy(clients["expired"], file)
+        assert code_of(root.command("admin", {"rotateCertificates": 1})) == 140
+        assert shown_name() == "member"
+        shutil.copy(authority.issue("renewed", "/CN=renewed"), file)
+        succeeded(root.command("admin", {"rotateCertificates": 1}))
+        assert shown_name() == "renewed"
 
 
 def test_a_key_may_have_a_password_which_is_never_shown(running, authority, clients):
     flags = authority.server_flags(authority.issue("locked", MEMBER_SUBJECT, password="open-sesame"))
-    with serving(running, authority, clients, *flags, "--tlsCertificateKeyFilePassword", "open-sesame") as server:
-        with logged_in(server, "root") as root:
-            assert "open-sesame" not in str(succeeded(root.command("admin", {"getCmdLineOpts": 1}))) + server.log
+    with (
+        serving(running, authority, clients, *flags, "--tlsCertificateKeyFilePassword", "open-sesame") as server,
+        logged_in(server, "root") as root,
+    ):
+        assert "open-sesame" not in str(succeeded(root.command("admin", {"getCmdLineOpts": 1}))) + server.log
 
 
 @pytest.mark.parametrize("checking", [[], ["--check-config"]])
