@@ -1,10 +1,9 @@
 #include "query/expression/binary_text.hpp"
 
-#include <unicode/ustring.h>
-
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "query/expression/utf8.hpp"
 
 namespace mayfly {
 namespace {
@@ -44,9 +43,7 @@ std::optional<std::string> fromBase64(std::string_view text, std::string_view al
 }
 
 std::optional<std::string> ifUtf8(std::string_view text) {
-  UErrorCode status = U_ZERO_ERROR;
-  u_strFromUTF8(nullptr, 0, nullptr, text.data(), static_cast<int32_t>(text.size()), &status);
-  return status == U_INVALID_CHAR_FOUND ? std::nullopt : std::optional<std::string>(text);
+  return isValidUtf8(text) ? std::optional<std::string>(text) : std::nullopt;
 }
 
 std::optional<std::string> fromUuid(std::string_view text) {

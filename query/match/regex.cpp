@@ -6,6 +6,7 @@
 #include "core/builder.hpp"
 #include "core/compare.hpp"
 #include "core/error.hpp"
+#include "query/expression/utf8.hpp"
 #include "query/match/logical.hpp"
 #include "query/match/operators.hpp"
 #include "query/match/path_predicate.hpp"
@@ -21,7 +22,7 @@ class PatternMatch final : public PathPredicate {
   bool matchesValue(Value value, MatchState& state) const override {
     if (rankOf(value) != Rank::String) return value.isIdenticalTo(operand());
     state.query.operation->tickBytes(value.bytes().size());
-    return regex_.matches(value.asString(), *state.query.operation);
+    return regex_.matches(value.asString(), *state.query.operation) && isValidUtf8(value.asString());
   }
 
  private:

@@ -88,6 +88,7 @@ Value searchInput(const OperatorCall& call, const std::optional<Regex>& constant
   const std::string_view text = input.isNullish() ? "" : call.string(input, ErrorCode{51104}, "'input'");
   const std::optional<Regex> varying = constant ? std::nullopt : compile(call);
   const std::optional<Regex>& regex = constant ? constant : varying;
+  if (regex && !isValidUtf8(text)) call.fail(ErrorCode{51156}, "cannot search a string that is not UTF-8");
   return Run(call, regex && !input.isNullish() ? &*regex : nullptr, text);
 }
 

@@ -34,6 +34,7 @@ Value indexOfCodePoints(const OperatorCall& call) {
   const std::string_view text = call.string(input, ErrorCode{40093}, "its first argument");
   const std::string_view token = call.string(call.evaluate(1), ErrorCode{40094}, "its second argument");
   const size_t start = positionArgument(call, 2, 0);
+  if (hasStrayByte(text)) call.fail(ErrorCode{40095}, "requires valid UTF-8");
   const size_t end = std::min(positionArgument(call, 3, kNowhere), countCodePoints(text));
   if (start == 0 && text.empty() && token.empty()) return 0;
   const std::string_view rest = text.substr(codePointBytes(text, start));

@@ -85,6 +85,11 @@ Value substringOfCodePoints(const OperatorCall& call) {
   const int32_t count = call.int32(call.number(length, ErrorCode{34452}, "the length"), ErrorCode{34453}, "the length");
   if (count < 0) call.reject(ErrorCode{34454}, "a length that is not negative", length);
   if (first < 0) call.reject(ErrorCode{34455}, "a start that is not negative", start);
+  const auto checkUpTo = [&](int64_t codePoints, int code) {
+    if (hasStrayByte(text, static_cast<size_t>(codePoints))) call.fail(ErrorCode{code}, "requires valid UTF-8");
+  };
+  checkUpTo(first, 34456);
+  checkUpTo(int64_t{first} + count, 34458);
   text.remove_prefix(codePointBytes(text, static_cast<size_t>(first)));
   return text.substr(0, codePointBytes(text, static_cast<size_t>(count)));
 }

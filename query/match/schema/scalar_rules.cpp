@@ -66,7 +66,9 @@ class Pattern final : public SchemaRule {
  public:
   explicit Pattern(const Keyword& keyword) : SchemaRule(keyword), regex_(keyword.operand.asString(), "") {}
 
-  bool holds(Value value, Operation& operation) const override { return regex_.matches(value.asString(), operation); }
+  bool holds(Value value, Operation& operation) const override {
+    return regex_.matches(value.asString(), operation) && isValidUtf8(value.asString());
+  }
   void explain(Value value, Operation& /*operation*/, Builder& out) const override {
     addReason("regular expression did not match", value, out);
   }
