@@ -12,7 +12,16 @@ from pathlib import Path
 
 from differential.grammar import Generator, read_rules
 from differential.shrinking import Shrinker
-from differential.subject import COLLECTIONS, CRASH, Data, Subject, contents_command, is_ordered
+from differential.subject import (
+    COLLECTIONS,
+    CRASH,
+    Data,
+    Subject,
+    contents_command,
+    is_ordered,
+    may_refill_a_field,
+    with_sorted_fields,
+)
 from support import case_json
 from support.case_file import Reply
 from support.server import start_mayfly, start_mongod
@@ -71,16 +80,22 @@ class Comparison:
         That does not excuse another error code, although mongod's two engines have different ones.
         """
         mongod = self._subjects[0]
+        if may_refill_a_field(command) and [*map(with_sorted_fields, wanted)] == [*map(with_sorted_fields, got)]:
+            self._excuse(label, command, "a field set again stands elsewhere")
+            return
         if succeeded(wanted) or succeeded(got):
             mongod.load(data.with_only_search_indexes())
             with mongod.using_classic_engine():
                 second_opinion = mongod.answer(command)
             if second_opinion == got:
-                self.tally["as mongod under another plan"] += 1
-                print(f"# {label}: mongod's answer depends on its plan: {case_json.render(command)}\n", flush=True)
+                self._excuse(label, command, "mongod's answer depends on its plan")
                 return
         self.tally["different"] += 1
         self._report(label, data, command, (outcome(wanted), outcome(got)))
+
+    def _excuse(self, label: str, command: Document, reason: str) -> None:
+        self.tally[reason] += 1
+        print(f"# {label}, undefined: {reason}: {case_json.render(command)}\n", flush=True)
 
     def _load(self, data: Data) -> bool:
         wanted, got = (subject.load(data) for subject in self._subjects)

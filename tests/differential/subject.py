@@ -15,6 +15,7 @@ from support.wire import Document
 
 DATABASE = "differential"
 COLLECTIONS = ["c", "other"]
+RESHAPING = {"$set", "$addFields", "$unset", "$project", "$replaceRoot", "$replaceWith"}
 CRASH = Reply("the server has died")
 
 
@@ -52,6 +53,25 @@ def is_ordered(command: Document) -> bool:
     first_stage: Any = next(iter(command.get("pipeline", [])), {})
     sort = command.get("sort") or (first_stage.get("$sort") if isinstance(first_stage, dict) else None)
     return isinstance(sort, dict) and "_id" in sort
+
+
+def may_refill_a_field(command: Document) -> bool:
+    """Whether a stage may set a field that an earlier one has removed. MongoDB does not define where it then stands."""
+    pipelines = [
+        command.get("pipeline"),
+        command.get("update"),
+        *(each.get("u") for each in command.get("updates", [])),
+    ]
+    stages = [stage for pipeline in pipelines if isinstance(pipeline, list) for stage in pipeline]
+    reshaping = [name for stage in stages for name in stage if name in RESHAPING]
+    return any(name in ["$set", "$addFields"] for name in reshaping[1:])
+
+
+def with_sorted_fields(reply: Reply) -> Reply:
+    """Only the top level of each row of a cursor."""
+    if isinstance(reply.content, str):
+        return reply
+    return Reply(tuple(case_json.render(dict(sorted(case_json.parse(row).items()))) for row in reply.content))
 
 
 class Subject:

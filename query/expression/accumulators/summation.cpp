@@ -19,7 +19,10 @@ void Summation::DoubleDouble::add(double term) {
 
 void Summation::add(Value number) {
   if (number.type() != widest_) widest_ = widerNumberType(widest_, number.type());
-  if (number.isInteger()) {
+  if (number.is(Type::Int32)) {
+    integers_ += number.asInt64();
+    binary_.add(number.toDouble());
+  } else if (number.is(Type::Int64)) {
     integers_ += number.asInt64();
     // Each half fits into a double.
     const int64_t low = number.asInt64() % (int64_t{1} << 32);

@@ -50,8 +50,9 @@ class MovingSum {
       return decimals_ > 0 ? arena.copy(Decimal::fromDouble(special)) : Value(special);
     }
     const Value sum = finite_.total(arena);
-    if (decimals_ > 0) return sum;
-    if (doubles_ > 0) return sum.toDouble();
+    // A covariance may take away a term of another type than it added, so these can be negative.
+    if (decimals_ != 0) return sum;
+    if (doubles_ != 0) return sum.toDouble();
     // Only integers are left, so any fraction is the trace of a term that has gone.
     const Decimal nearest = sum.is(Type::Decimal) ? sum.asDecimal().nearestInteger() : Decimal();
     const auto whole = (sum.is(Type::Decimal) ? Value(nearest)
