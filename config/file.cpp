@@ -40,6 +40,14 @@ const Setting* settingAt(std::string_view key) {
   return nullptr;
 }
 
+std::string_view lastPart(std::string_view key) { return key.substr(key.rfind('.') + 1); }
+
+// Indented too far, a setting could vanish among the keys that have no effect.
+bool isMisplacedSetting(std::string_view key) {
+  return std::ranges::any_of(allSettings(),
+                             [&](const Setting* each) { return isSame(lastPart(key), lastPart(each->key)); });
+}
+
 std::vector<std::string> validKeys() {
   std::vector<std::string> keys;
   for (const Setting* setting : allSettings()) {
@@ -78,6 +86,7 @@ class FileReader {
       const bool isAlias = option.fate == OtherOption::Fate::Alias;
       if (!isSame(entry.key, option.key) && (isAlias || option.key.empty() || !isBeneath(entry.key, option.key)))
         continue;
+      if (option.fate == OtherOption::Fate::Ignored && isMisplacedSetting(entry.key)) break;
       if (isAlias && entry.words.size() != 1) throw SettingsError(fmt::format("{} takes one value", origin.text));
       // What is beneath a refused key is not known to be free of secrets.
       const Origin named{origin.source, fmt::format("{} ({}:{})", option.key, path_, entry.line)};
@@ -116,8 +125,7 @@ class FileReader {
       if (const Setting* above = settingAt(entry.key.substr(0, dot)))
         refuse(entry, fmt::format("'{}' takes a value, and has no keys beneath it", above->key));
     }
-    if (const Setting* secret = findSetting(entry.key.substr(entry.key.rfind('.') + 1));
-        secret != nullptr && secret->isVariableOnly())
+    if (const Setting* secret = findSetting(lastPart(entry.key)); secret != nullptr && secret->isVariableOnly())
       refuse(entry, fmt::format("'{}' can only be given as {}", secret->flag, secret->variable()));
     const std::string shown = shownKey(entry.key);
     refuse(entry, fmt::format("unknown key '{}'; the nearest valid key is '{}'", shown, nearestName(shown, keys).name));
@@ -136,7 +144,9 @@ class FileReader {
 
 void applyFile(Settings& settings, const std::string& path) {
   FileReader reader(settings, path);
-  for (const YamlEntry& entry : flattenYaml(readFile(path), path)) reader.apply(entry);
+  const std::vector<YamlEntry> entries = flattenYaml(readFile(path), path);
+  if (entries.empty()) settings.warnings.push_back(fmt::format("{} holds no settings", path));
+  for (const YamlEntry& entry : entries) reader.apply(entry);
 }
 
 }  // namespace mayfly

@@ -37,6 +37,13 @@ std::string_view flagIn(std::string_view argument) {
 
 bool takesValue(const Setting& setting) { return setting.form.kind != Kind::Switch && setting.flag != "verbose"; }
 
+bool isAllV(std::string_view word) { return !word.empty() && word.find_first_not_of('v') == std::string_view::npos; }
+
+// As in `--verbose vv` or `--enableMajorityReadConcern true`.
+bool isOptionalValue(std::string_view word) {
+  return word == "true" || word == "false" || isAllV(word) || (word.size() == 1 && std::isdigit(word.front()) != 0);
+}
+
 // Whether the next argument is this one's value.
 bool awaitsValue(std::string_view argument) {
   if (argument.find('=') != std::string_view::npos) return false;
@@ -122,7 +129,7 @@ class CommandLine {
   static std::string verbosity(const Words& words) {
     size_t level = 0;
     for (const std::string& word : words) {
-      if (word != "true" && word.find_first_not_of('v') != std::string::npos) return word;
+      if (word != "true" && !isAllV(word)) return word;
       level += word == "true" ? 1 : word.size();
     }
     return std::to_string(std::min<size_t>(level, 5));
@@ -144,8 +151,8 @@ class CommandLine {
     for (size_t at = 1; at < arguments.size(); ++at) {
       const std::string& argument = arguments[at];
       const std::string_view flag = flagIn(argument);
-      const bool isShort = argument == "-h" || argument == "-f" ||
-                           (argument.starts_with("-v") && folded(argument).find_first_not_of('v') == std::string::npos);
+      const bool isShort =
+          argument == "-h" || argument == "-f" || (argument.starts_with("-v") && isAllV(argument.substr(1)));
       if (flag.empty() && !isShort)
         throw SettingsError(fmt::format("Argument {} is neither a flag nor a flag's value; see --help", at));
       words.push_back(isShort ? argument : spelling(flag, flags));
@@ -155,6 +162,8 @@ class CommandLine {
       } else if (const size_t equals = argument.find('='); equals != std::string::npos) {
         awaitsValue(words.back()) ? words.push_back(argument.substr(equals + 1))
                                   : void(words.back() += argument.substr(equals));
+      } else if (!isShort && at + 1 < arguments.size() && isOptionalValue(arguments[at + 1])) {
+        words.back() += "=" + arguments[++at];
       }
     }
     return words;

@@ -137,19 +137,40 @@ const Event* flattenMap(const Event* event, const std::string& prefix, std::vect
   return event + 1;
 }
 
-// yaml-cpp overlooks an unclosed quote, and so loses every setting after it, if the text ends in a line break.
-std::string withoutBlankEnd(std::string text) {
+// Two forms of text would make yaml-cpp lose settings without a word: it overlooks an unclosed quote if the text ends
+// in a line break, and a comment runs on past a lone CR.
+std::string madeSafe(std::string text) {
   const bool isUtf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
   const size_t end = text.find_last_not_of(std::string_view(" \t\r\n\0", 5)) + 1;
   text.resize(isUtf16 ? end + end % 2 : end);
+  for (size_t at = 0; at < text.size() && !isUtf16; ++at) {
+    if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
+  }
   return text;
+}
+
+// What cannot be seen in an editor, in the lines up to the one where the parser gave up.
+std::string invisibleCause(const std::string& text, int lastLine) {
+  std::istringstream lines(text);
+  std::string line;
+  for (int number = 1; number <= lastLine && std::getline(lines, line); ++number) {
+    line.resize(std::min(line.find('#'), line.size()));
+    const size_t start = line.find_first_not_of(" \t\r");
+    if (start != std::string::npos && line.find('\t') < start)
+      return fmt::format("; line {} is indented with a tab, and YAML needs spaces", number);
+    if (line.find("\u00A0") != std::string::npos) return fmt::format("; line {} has a non-breaking space", number);
+  }
+  return "";
 }
 
 }  // namespace
 
 std::vector<YamlEntry> flattenYaml(const std::string& text, std::string_view name) {
+  const auto refusal = [&](int line, const std::string& message) {
+    return SettingsError(fmt::format("{}:{}: {}{}", name, line, message, invisibleCause(text, line)));
+  };
   try {
-    std::istringstream input(withoutBlankEnd(text));
+    std::istringstream input(madeSafe(text));
     Recorder recorder;
     for (YAML::Parser parser(input); parser.HandleNextDocument(recorder);) {
     }
@@ -157,11 +178,13 @@ std::vector<YamlEntry> flattenYaml(const std::string& text, std::string_view nam
     if (!recorder.events().empty()) flattenMap(recorder.events().data() + 1, "", entries);
     return entries;
   } catch (const Fault& fault) {
-    throw SettingsError(fmt::format("{}:{}: {}", name, fault.line, fault.message));
+    throw refusal(fault.line, fault.message);
   } catch (const YAML::Exception& error) {
     // What follows a colon in yaml-cpp's messages is from the text, and may be part of a password.
-    throw SettingsError(fmt::format("{}:{}: this is not valid YAML: {}", name, std::max(error.mark.line, 0) + 1,
-                                    error.msg.substr(0, error.msg.find(':'))));
+    const std::string message = error.msg.substr(0, error.msg.find(':'));
+    throw refusal(std::max(error.mark.line, 0) + 1, message == YAML::ErrorMsg::EOF_IN_SCALAR
+                                                        ? "a quote is still open at the end"
+                                                        : "this is not valid YAML: " + message);
   }
 }
 

@@ -67,6 +67,9 @@ int serve(const Settings& settings) {
     tuneLog(log, settings);
     if (!settings.ignored.empty()) log.info(ignoredNotice(settings));
     for (const std::string& warning : settings.warnings) log.startupWarning(warning);
+    if (!settings.dbPath.empty() && access((settings.dbPath + "/WiredTiger").c_str(), F_OK) == 0)
+      log.startupWarning(
+          fmt::format("{} holds mongod's data files, which Mayfly neither reads nor changes", settings.dbPath));
     Server server(settings, log);
     if (!settings.dbPath.empty()) claimFolder(settings.dbPath);
     const NoticeFile pidFile(settings.pidFile, std::to_string(getpid()));

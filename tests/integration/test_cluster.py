@@ -97,6 +97,22 @@ def test_server_flags_reach_the_members(binary, tmp_path):
     assert sorted(path.parent.name for path in tmp_path.glob("*/mayfly.snapshot")) == ["member-0", "member-1"]
 
 
+def test_a_configuration_file_reaches_the_members_and_each_has_its_own_log(binary, tmp_path):
+    (tmp_path / "m.conf").write_text(
+        f"systemLog: {{destination: file, path: {tmp_path}/set.log}}\n"
+        f"processManagement: {{fork: true, pidFilePath: {tmp_path}/pid}}\n"
+        "replication: {replSetName: filed, seeds: [a:1, b:1, c:1], advertise: a:1}\nsetParameter.maxCursors: 7"
+    )
+    with started(binary, "--json", "--members", "2", "--config", str(tmp_path / "m.conf")) as process:
+        ready = Cluster(process).ready
+        with MongoClient(ready["uri"]) as client:
+            assert (ready["replicaSet"], client.admin.command("getParameter", maxCursors=1)["maxCursors"]) == (
+                "filed",
+                7,
+            )
+        assert sorted(path.name for path in tmp_path.iterdir()) == ["m.conf", "set.member-0.log", "set.member-1.log"]
+
+
 @pytest.mark.parametrize(
     ("flags", "status"), [(["--unknown"], 2), (["--rs-seed", "a"], 2), (["--rs-priorities", "1"], 2)]
 )

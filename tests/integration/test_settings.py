@@ -85,6 +85,7 @@ def test_a_flag_undoes_what_the_file_turns_on(printed):
         "---\nnet.port: 5\nnet.bindIp:\n- a\n- b\nsecurity:\n#  authorization: enabled\nsetParameter:\n...\n",
         "net:\n  port: 5\nstorage: {}\nnet:\n  bindip: a,b,",
         '{"net": {"port": 5, "bindIp": ["a", "b"]}}',
+        "# A comment\rnet:\r  port: 5\r  bindIp: a,b\r",
         "port: 5\nbind-ip: a,b",
         "memory.exempt: &both [a, b]\nnet: {port: 5, bindIp: *both}",
     ],
@@ -115,8 +116,8 @@ def test_values_take_units_and_any_case(printed, key, written, meant):
 
 
 def test_the_printed_settings_are_a_file_that_means_the_same(run, printed):
-    flags = ["--replSet", "a: #b", "--rs-seed", "[::1]:1,b:2", "--rs-priorities", "0.5,2", "--keyFile", "k", "-vv"]
-    flags += ["--bind_ip_all", "--setParameter", "logComponentVerbosity={command:2}", *TLS]
+    flags = ["--replSet", "a: #b", "--rs-seed", "[::1]:1,b:2", "--rs-priorities", "0.5,2", "--keyFile", "k"]
+    flags += ["--verbose", "vv", "--bind_ip_all", "--setParameter", "logComponentVerbosity={command:2}", *TLS]
     first, again = printed(*flags), printed(file=run("--print-config", *flags).stdout)
     assert first["security.authorization"] == ("enabled", "--keyFile")
     assert {key: row[0] for key, row in again.items()} == {key: row[0] for key, row in first.items()}
@@ -161,9 +162,11 @@ ALIAS_BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a
         ("net:\n  port:1", "m.conf:1: 'net' is a section"),
         ("port=1", "m.conf:1: settings are written as 'key: value'"),
         ("net.port: 1\nnet:\n  port: 2", "net.port (m.conf:3) is already set by net.port (m.conf:1)"),
-        ("net:\n\tport: 1", "m.conf:2: "),
-        ('storage.dbPath: "a\nsecurity.authorization: enabled\n', "EOF in scalar"),
-        ("storage.dbPath: 'a\r\nnet.port: 1\r\n\r\n".encode("utf-16"), "EOF in scalar"),
+        ("net:\n\tport: 1", "line 2 is indented with a tab"),
+        ("net:\n  port:\u00a01\n  ipv6: true", "line 2 has a non-breaking space"),
+        ("storage:\n  journal:\n    dbPath: d", "the nearest valid key is 'storage.dbPath'"),
+        ('storage.dbPath: "a\nsecurity.authorization: enabled\n', "quote is still open"),
+        ("storage.dbPath: 'a\r\nnet.port: 1\r\n\r\n".encode("utf-16"), "quote is still open"),
         ("net.port: 1\n---\nnet.port: 2", "m.conf:3: a second document"),
         (",", "m.conf:1: "),
         ("storage: {dbPath: d, dumpInterval: 1500ms}", "whole seconds"),
@@ -227,6 +230,13 @@ def test_the_root_password_has_one_source(refusal):
 def test_other_programs_variables_pass_and_a_slip_gets_a_warning(run):
     result = run("--check-config", MAYFLY_PORT="tcp://10.0.0.1:27017", MAYFLY_SERVICE_HOST="a", MAYFLY_AUHT="1")
     assert (result.returncode, result.stderr) == (0, "MAYFLY_AUHT is no setting, and is ignored; MAYFLY_AUTH is one\n")
+
+
+def test_an_empty_file_gets_a_warning_that_shells_show(running, tmp_path):
+    (tmp_path / "m.conf").touch()
+    with running("--config", str(tmp_path / "m.conf")) as server, server.client() as client:
+        [warning] = client.admin.command("getLog", "startupWarnings")["log"]
+        assert "m.conf holds no settings" in warning
 
 
 def test_checking_looks_at_the_paths_and_changes_nothing(run, tmp_path):
