@@ -20,10 +20,12 @@ class Rules {
     const Origin all = settings_.originOf("bind_ip_all");
     if (settings_.bindIpAll && some.source == Origin::Source::File && all.source == some.source)
       excludes(!settings_.bindIp.empty(), "bind_ip_all", "bind_ip");
-    if (some.source > all.source || settings_.bindIp == std::vector<std::string>{"*"}) {
-      if (settings_.bindIpAll) settings_.origins.erase("bind_ip_all");
-      settings_.bindIpAll = settings_.bindIp == std::vector<std::string>{"*"};
-      if (settings_.bindIpAll) imply("bind_ip_all", "bind_ip");
+    // Both are mongod's ways to write every address.
+    const auto has = [&](const char* host) { return std::ranges::count(settings_.bindIp, host) > 0; };
+    const bool namesAll = has("*") || (has("::") && has("0.0.0.0"));
+    if (namesAll || (some.source > all.source && settings_.bindIpAll)) {
+      settings_.bindIpAll = namesAll;
+      imply("bind_ip_all", "bind_ip");
     }
     if (settings_.bindIpAll) {
       settings_.bindIp.clear();

@@ -16,7 +16,13 @@ constexpr size_t kLargestIdleReply = size_t{64} * 1024;
 }  // namespace
 
 Conversation::Conversation(Node& node, Endpoints endpoints, Runner& runner)
-    : node_(node), runner_(runner), client_(node.clients, std::move(endpoints)) {}
+    : node_(node), runner_(runner), client_(node.clients, std::move(endpoints)) {
+  node_.log.debug(1, LogTopic::Network, "Connection accepted", {{"remote", client_.endpoints().remote}});
+}
+
+Conversation::~Conversation() {
+  node_.log.debug(1, LogTopic::Network, "Connection ended", {{"remote", client_.endpoints().remote}});
+}
 
 bool Conversation::isStranger() const { return node_.security.isEnforced() && !client_.user(); }
 

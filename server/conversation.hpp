@@ -15,6 +15,9 @@ class Conversation {
   enum class Next : uint8_t { AwaitRequest, ContinueStream, HandOver, Close };
 
   Conversation(Node& node, Endpoints endpoints, Runner& runner);
+  Conversation(const Conversation&) = delete;
+  Conversation& operator=(const Conversation&) = delete;
+  ~Conversation();
 
   // Whether it has yet to log in, and must.
   bool isStranger() const;

@@ -90,6 +90,7 @@ int serve(const Settings& settings) {
 
 int act(const Settings& settings) {
   checkParameters(settings);
+  checkMembers(settings);
   switch (settings.action) {
     case Settings::Action::Serve: return serve(settings);
     case Settings::Action::Print: fmt::print("{}", printedSettings(settings)); break;

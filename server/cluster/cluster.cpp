@@ -42,7 +42,8 @@ std::string Cluster::hostOf(size_t member) const { return fmt::format("127.0.0.1
 std::string Cluster::uri() const {
   std::vector<std::string> hosts(size());
   for (size_t member = 0; member < size(); ++member) hosts[member] = hostOf(member);
-  return fmt::format("mongodb://{}/?replicaSet={}", fmt::join(hosts, ","), setName_);
+  return fmt::format("mongodb://{}/?replicaSet={}{}", fmt::join(hosts, ","), setName_,
+                     settings_.tlsMode == "requireTLS" ? "&tls=true" : "");
 }
 
 Answer Cluster::ask(size_t member, const Document& command) {
@@ -102,7 +103,10 @@ void Cluster::launch(size_t member) {
 
 // Loading a snapshot file takes as long as it takes.
 void Cluster::awaitAnswer(size_t member) {
-  while (!ask(member, hello()).reply) {
+  for (Answer answer; !(answer = ask(member, hello())).reply || answer.isDistrust;) {
+    if (answer.isDistrust)
+      throw std::runtime_error(
+          fmt::format("Cannot log in to member {} at {}: {}", member, hostOf(member), answer.failure));
     if (processes_[member].pid() == 0) throw std::runtime_error(fmt::format("Member {} did not start", member));
     std::this_thread::sleep_for(kPollInterval);
   }

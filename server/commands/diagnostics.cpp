@@ -113,7 +113,8 @@ void logOperation(CommandCall& call, const Error* failure, int64_t millis) {
   addShownCommand(out, "command", call.body);
   if (!call.figures.planSummary.empty()) out.add("planSummary", call.figures.planSummary);
   addWork(out, call.figures);
-  addFailure(out, failure);
+  // A message may quote an argument.
+  if (!call.command->has(kHasSecrets)) addFailure(out, failure);
   addReplyCounts(out, call, call.reply.finish());
   out.add({{"remote", call.client.endpoints().remote}, {"durationMillis", Value::narrowest(millis)}});
   // Tools that read mongod's log look for these words.

@@ -1,14 +1,17 @@
-// What drivers, shells and tools ask about the server when they connect.
+// What drivers, shells and tools ask about the server when they connect, and what they ask of its process.
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 
+#include "auth/restrictions.hpp"
 #include "config/version.hpp"
 #include "core/limits.hpp"
 #include "server/commands/call.hpp"
+#include "server/security/security.hpp"
 
 namespace mayfly {
 namespace {
@@ -95,6 +98,26 @@ void logRotate(CommandCall& call) {
   if (!log.rotate(files)) fail(ErrorCode{37}, "Log rotation failed, and the log says why");
 }
 
+void shutdown(CommandCall& call) {
+  constexpr int64_t kDefaultSeconds = 15;
+  constexpr int64_t kFreezeMillis = 120'000;
+  Flag force;
+  std::optional<int64_t> timeoutSeconds;
+  call.read({{"force", force}, {"timeoutSecs", timeoutSeconds}});
+  Node& node = call.node;
+  const std::string_view remote = call.client.endpoints().remote;
+  if (!node.security.isEnforced() && !isLoopback(remote))
+    fail(ErrorCode::Unauthorized, "While login is off, shutdown can only be run from the server's own machine");
+  // With `force` it still hands over as it leaves, if it can.
+  if (!force && node.replica.primaryTerm() != 0 && node.replica.view()->config->members.size() > 1) {
+    const int64_t seconds = std::clamp<int64_t>(timeoutSeconds.value_or(kDefaultSeconds), 0, INT32_MAX);
+    node.replica.stepDown(call.operation, kFreezeMillis, seconds * 1000, false);
+  }
+  node.log.info(LogTopic::General, "A client has asked for shutdown", {{"remote", remote}});
+  kill(getpid(), SIGTERM);
+  call.hangsUp = true;
+}
+
 // For a command of mongod's that belongs to something Mayfly lacks.
 void refuse(CommandCall& call) { failUnsupported(fmt::format("the command {}", call.command->name)); }
 
@@ -127,6 +150,7 @@ constexpr Command kCommands[] = {
     {"listCommands", listCommands, kAnyone},
     {"logRotate", logRotate, onCluster("logRotate"), kAdminOnly | kAudited},
     {"ping", ping, kAnyone, kStable},
+    {"shutdown", shutdown, onCluster("shutdown"), kAdminOnly | kAudited},
     {"whatsmyuri", whatsmyuri, kAnyUser},
 
     {"cleanupStructuredEncryptionData", refuse, onCollection("cleanupStructuredEncryptionData"), kAnyConcern},

@@ -23,7 +23,7 @@ void appendEscaped(std::string& out, std::string_view text, Quoting quoting) {
     if (at >= kLongestText) return void(out += "...");
     const size_t start = at;
     UChar32 letter = 0;
-    U8_NEXT(bytes, at, text.size(), letter);
+    U8_NEXT(bytes, at, text.size(), letter);  // NOLINT(bugprone-inc-dec-in-conditions)
     if (letter < 0) {
       out += "\uFFFD";
     } else if (letter < ' ' || (letter >= 0x7f && letter <= 0x9f) || letter == 0x2028 || letter == 0x2029) {

@@ -6,6 +6,7 @@
 
 #include "config/values.hpp"
 #include "core/error.hpp"
+#include "replication/set_config.hpp"
 #include "server/logging/verbosity.hpp"
 #include "server/security/security.hpp"
 #include "server/state/parameters.hpp"
@@ -55,6 +56,17 @@ void checkParameters(const Settings& settings) {
       throw SettingsError(
           fmt::format("{}: {}", settings.originOf("setParameter." + nameOf(parameter)).text, error.what()));
     }
+  }
+}
+
+void checkMembers(const Settings& settings) {
+  std::string_view flag = "advertise";
+  try {
+    if (!settings.advertise.empty()) (void)HostAndPort(settings.advertise);
+    flag = "rs-seed";
+    if (!settings.seeds.empty()) (void)SetConfig::ofHosts(settings.replSet, settings.seeds, settings.priorities);
+  } catch (const Error& error) {
+    throw SettingsError(fmt::format("{}: {}", settings.originOf(flag).text, error.message()));
   }
 }
 

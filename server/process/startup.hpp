@@ -8,6 +8,8 @@ namespace mayfly {
 
 // Throws SettingsError for a parameter that is unknown or has a bad value.
 void checkParameters(const Settings& settings);
+// The same for names and priorities that no replica set can have.
+void checkMembers(const Settings& settings);
 // For --check-config: throws a std::exception if a file or folder that the settings name could not be used.
 // Changes none of them.
 void checkFiles(const Settings& settings);

@@ -4,11 +4,13 @@ import contextlib
 import json
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from pymongo import MongoClient
 
+from support.certificates import Authority, write_key_file
+from support.errors import fails_with
+from support.programs import is_running, run_refused
 from support.waiting import PATIENCE_SECONDS, wait_until
 
 pytestmark = pytest.mark.mayfly_only
@@ -36,12 +38,6 @@ def started(binary, *flags, stdin=subprocess.PIPE):
             yield process
         finally:
             process.terminate()
-
-
-def is_running(pid):
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    return False
 
 
 def test_members_can_be_killed_paused_and_partitioned(binary):
@@ -111,6 +107,26 @@ def test_a_configuration_file_reaches_the_members_and_each_has_its_own_log(binar
                 7,
             )
         assert sorted(path.name for path in tmp_path.iterdir()) == ["m.conf", "set.member-0.log", "set.member-1.log"]
+
+
+def test_a_set_with_login_and_tls_can_be_partitioned(binary, tmp_path):
+    authority = Authority(tmp_path)
+    (tmp_path / "password").write_text("secret")
+    flags = [*authority.server_flags(authority.issue("member", "/CN=member")), "--rootUser", "root"]
+    flags += ["--rootPasswordFile", str(tmp_path / "password"), "--keyFile", write_key_file(tmp_path / "key")]
+    with started(binary, "--json", "--tlsAllowConnectionsWithoutCertificates", *flags) as process:
+        cluster = Cluster(process)
+        cluster.states("partition primary")
+        cluster.states("heal")
+        assert sorted(cluster.states("wait")) == ["primary", "secondary", "secondary"]
+        with MongoClient(cluster.ready["uri"], tlsCAFile=authority.file) as client, fails_with(13):
+            client.test.c.insert_one({})
+
+
+def test_a_certificate_for_another_name_is_reported(binary, tmp_path):
+    authority = Authority(tmp_path)
+    flags = authority.server_flags(authority.issue("member", "/CN=member", hosts="DNS:elsewhere"))
+    assert "Cannot log in to member 0" in run_refused(binary, "cluster", *flags)
 
 
 @pytest.mark.parametrize(

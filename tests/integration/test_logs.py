@@ -86,6 +86,14 @@ def test_verbosity_changes_what_is_logged_at_once(running):
 
 
 @own
+def test_a_verbose_log_shows_connections(running):
+    with running("--setParameter", "logComponentVerbosity={network: 1}") as server:
+        with server.connect() as connection:
+            address = connection.command("admin", {"whatsmyuri": 1})["you"]
+        find_in_log(server, f'(?s)D1 Connection accepted remote="{address}".*D1 Connection ended remote="{address}"')
+
+
+@own
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_no_text_forges_or_floods_a_line(running, form):
     with running("--log-format", form, "--slowms", "0") as server, server.connect() as connection:

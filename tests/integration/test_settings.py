@@ -115,6 +115,11 @@ def test_values_take_units_and_any_case(printed, key, written, meant):
     assert printed("--dbpath", "d", file=f"{key}: {written}")[key][0] == meant
 
 
+@pytest.mark.parametrize("addresses", ['"*"', "::,0.0.0.0"])
+def test_mongods_ways_to_name_every_address(printed, addresses):
+    assert printed(file=f"net:\n  bindIp: {addresses}\n")["net.bindIpAll"][0] == "true"
+
+
 def test_the_printed_settings_are_a_file_that_means_the_same(run, printed):
     flags = ["--replSet", "a: #b", "--rs-seed", "[::1]:1,b:2", "--rs-priorities", "0.5,2", "--keyFile", "k"]
     flags += ["--verbose", "vv", "--bind_ip_all", "--setParameter", "logComponentVerbosity={command:2}", *TLS]
@@ -201,6 +206,9 @@ def test_a_faulty_file_is_refused_with_its_line(refusal, file, message):
         ("--auth --noauth", "--noauth is already set by --auth"),
         ("--rs-seed a", "--rs-seed needs --replSet"),
         ("--replSet r --rs-seed a,b --rs-priorities 1", "has 1 numbers for 2 members"),
+        ("--replSet r --rs-seed a:b", "--rs-seed: The port in 'a:b'"),
+        ("--replSet r --rs-seed a,b --rs-priorities -1,1", "priority of a"),
+        ("--advertise a/b", "--advertise: 'a/b' is not a host"),
         ("--dump-interval 1", "needs --dbpath"),
         ("--memory-exempt a,b/c", "'b/c'"),
         ("--tlsMode requireTLS", "--tlsMode needs --tlsCertificateKeyFile"),

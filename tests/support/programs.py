@@ -1,5 +1,6 @@
 """Programs that run to their end."""
 
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -9,6 +10,12 @@ def run_program(*command: str | Path, **environment: str) -> str:
     result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def is_running(pid: int) -> bool:
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
 
 
 def run_refused(*command: str | Path) -> str:
