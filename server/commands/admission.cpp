@@ -5,6 +5,7 @@
 
 #include "changestream/registrations.hpp"
 #include "core/field_path.hpp"
+#include "replication/raft/options.hpp"
 #include "server/commands/call.hpp"
 #include "server/memory/history_relief.hpp"
 #include "server/wire/statements.hpp"
@@ -149,9 +150,20 @@ bool repeatsCommittedWrite(const CommandCall& call) {
   return record != nullptr && (*record)->txnNumber == call.envelope.txnNumber;
 }
 
+// The most that a command holds while it runs. The allocator rounds a document up by as much as a quarter, and each
+// secondary that is slow to read has a copy waiting for it.
+size_t peakBytes(const Node& node, const Demand& demand) {
+  const size_t bytes = demand.bytes();
+  if (bytes < kWorthReservingBytes) return bytes;
+  const SetConfigRef config = node.replica.view()->config;
+  const size_t secondaries = config ? config->members.size() - 1 : 0;
+  const raft::Options raft;
+  return bytes + bytes / 4 + secondaries * std::min(bytes, raft.windowBytes + raft.batchBytes);
+}
+
 bool tryToAdmit(CommandCall& call, const Demand& demand) {
   if (demand.urgency() == Urgency::Ordinary && call.node.replica.isAnySecondaryUnderPressure()) return false;
-  return call.node.memory.tryToSpend(demand.bytes(), demand.urgency());
+  return call.node.memory.tryToSpend(peakBytes(call.node, demand), demand.urgency());
 }
 
 // Marks turn documents into history faster than the monitor looks, and would use up their own reserve.
@@ -159,14 +171,7 @@ void shedHistoryIfUrgent(Node& node) {
   MemoryBudget& memory = node.memory;
   if (memory.used() <= memory.ceiling(Urgency::UnderWay)) return;
   memory.measure();
-  if (memory.used() <= memory.ceiling(Urgency::UnderWay)) return;
-  const MemoryBudget::Marks marks = memory.marks();
-  const HistoryRelief relief{
-      .wantedBytes = memory.used() - marks.warn, .keptBytes = marks.limit / kHistoryFloorShare, .isUrgent = true};
-  if (const LogIndex last = lastEntryToForget(node.engine, relief); last != 0) {
-    node.engine.forgetHistoryThrough(last);
-    memory.measure();
-  }
+  if (memory.used() > memory.ceiling(Urgency::UnderWay)) shrinkHistory(node);
 }
 
 }  // namespace
@@ -184,7 +189,7 @@ MemoryBudget::Reservation admitToMemory(CommandCall& call) {
     fail(ErrorCode::ExceededMemoryLimit, "a secondary is short of memory, so writes that add data are refused");
   }
   if (demand.bytes() < kWorthReservingBytes) return {};
-  return {memory, demand.bytes()};
+  return {memory, peakBytes(call.node, demand)};
 }
 
 bool admitBuffer(Node& node, std::string_view command, size_t bytes) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "storage/engine.hpp"
+#include "server/node.hpp"
 
 namespace mayfly {
 namespace {
@@ -11,6 +11,21 @@ constexpr LogIndex kEntriesPerRead = 256;
 // For a consumer that is reconnecting, and so has no stream to show its position.
 constexpr int64_t kRecentMillis = 2000;
 constexpr int64_t kKeptForStreamsMillis = 5000;
+// As fractions of the limit.
+constexpr int64_t kFloorShare = 64;
+constexpr int64_t kRecentShare = 8;
+
+struct HistoryRelief {
+  int64_t wantedBytes = 0;
+  // The floor: the newest entries that hold this much memory stay in any case.
+  int64_t keptBytes = 0;
+  // The most that the last moments may hold while no open stream needs them; nothing for no bound.
+  std::optional<int64_t> mostRecentBytes;
+  // Whether they may go altogether, and with them the consumers that are only a little behind.
+  bool isUrgent = false;
+  // The oldest unread entry of each stream that is behind, in order.
+  std::vector<LogIndex> unread;
+};
 
 int64_t bytesHeldAlone(const LogEntry& entry, const Snapshot& data) {
   size_t shared = 0;
@@ -38,8 +53,7 @@ LogIndex floorOfBytes(const CommitLog& log, const Snapshot& data, int64_t keptBy
   return 0;
 }
 
-}  // namespace
-
+// The last entry to drop; 0 for none.
 LogIndex lastEntryToForget(const Engine& engine, const HistoryRelief& relief) {
   const CommitLog& log = engine.log();
   const auto data = engine.committed();
@@ -65,6 +79,28 @@ LogIndex lastEntryToForget(const Engine& engine, const HistoryRelief& relief) {
     }
   }
   return last;
+}
+
+}  // namespace
+
+bool isMemoryFull(const Node& node) {
+  const MemoryBudget::Marks marks = node.memory.marks();
+  return node.memory.used() > marks.reject - marks.limit / 100;
+}
+
+void shrinkHistory(Node& node) {
+  MemoryBudget& memory = node.memory;
+  const MemoryBudget::Marks marks = memory.marks();
+  const int64_t used = memory.used();
+  HistoryRelief relief{.wantedBytes = used - marks.warn,
+                       .keptBytes = marks.limit / kFloorShare,
+                       .isUrgent = used > memory.ceiling(Urgency::UnderWay)};
+  if (isMemoryFull(node)) relief.mostRecentBytes = marks.limit / kRecentShare;
+  if (!relief.isUrgent) relief.unread = node.broker.consumers().oldestUnreadEntries();
+  const LogIndex last = lastEntryToForget(node.engine, relief);
+  if (last == 0) return;
+  node.engine.forgetHistoryThrough(last);
+  memory.measure();
 }
 
 }  // namespace mayfly

@@ -17,8 +17,7 @@ constexpr int64_t kLeastMillis = 10;
 constexpr int64_t kMostMillis = 250;
 constexpr int64_t kRestPerWork = 5;
 constexpr int64_t kMillisBetweenAnnouncements = 1000;
-// As fractions of the limit.
-constexpr int64_t kRecentHistoryShare = 8;
+// As a fraction of the limit.
 constexpr int64_t kReleasableShare = 64;
 
 }  // namespace
@@ -40,43 +39,22 @@ void MemoryMonitor::run() {
   }
 }
 
-// Refusals keep usage just below the mark.
-bool MemoryMonitor::isFull() const {
-  const MemoryBudget::Marks marks = node_.memory.marks();
-  return node_.memory.used() > marks.reject - marks.limit / 100;
-}
-
 int64_t MemoryMonitor::look() {
   MemoryBudget& memory = node_.memory;
   const MemoryBudget::Marks marks = memory.marks();
   const MemoryReading reading = memory.measure();
-  if (memory.used() > marks.warn) shrinkHistory();
+  if (memory.used() > marks.warn) shrinkHistory(node_);
   if (reading.resident > marks.warn && reading.releasable > marks.limit / kReleasableShare) releaseFreePages();
   node_.replica.reportMemoryPressure(memory.used() > marks.reject);
   announce();
   return std::clamp((marks.warn - reading.resident) / kFloodBytesPerMilli, kLeastMillis, kMostMillis);
 }
 
-void MemoryMonitor::shrinkHistory() {
-  MemoryBudget& memory = node_.memory;
-  const MemoryBudget::Marks marks = memory.marks();
-  const HistoryRelief relief{
-      .wantedBytes = memory.used() - marks.warn,
-      .keptBytes = marks.limit / kHistoryFloorShare,
-      .mostRecentBytes = isFull() ? std::optional(marks.limit / kRecentHistoryShare) : std::nullopt,
-      .isUrgent = memory.used() > memory.ceiling(Urgency::UnderWay),
-      .unread = node_.broker.consumers().oldestUnreadEntries()};
-  const LogIndex last = lastEntryToForget(node_.engine, relief);
-  if (last == 0) return;
-  node_.engine.forgetHistoryThrough(last);
-  memory.measure();
-}
-
 void MemoryMonitor::announce() {
   const MemoryBudget::Marks marks = node_.memory.marks();
   const int64_t used = node_.memory.used();
   const Level belowFull = used > marks.warn ? Level::Warning : Level::Normal;
-  const Level level = isFull() ? Level::Full : belowFull;
+  const Level level = isMemoryFull(node_) ? Level::Full : belowFull;
   if (level == announced_ || Instant::now() < nextAnnouncement_) return;
   announced_ = level;
   nextAnnouncement_ = Instant::now().plusMillis(kMillisBetweenAnnouncements);

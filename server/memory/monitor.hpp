@@ -24,8 +24,6 @@ class MemoryMonitor {
   void run();
   // Returns how many milliseconds may pass before the next look.
   int64_t look();
-  bool isFull() const;
-  void shrinkHistory();
   void announce();
 
   Node& node_;

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 import pytest
 from pymongo.errors import OperationFailure
 
-from support.errors import succeeded
 from support.flood import MEGABYTE, PAYLOAD, Footprint, flood
 from support.replica_set import ReplicaSet
 from support.streams import take
@@ -29,10 +28,7 @@ def deployment(request, running, binary, tmp_path):
     else:
         with ReplicaSet(binary, tmp_path, *FLAGS) as replica_set:
             # A flood starves three members that share few cores, which must not be taken for a failure.
-            primary = replica_set.primary()
-            config = succeeded(primary.command({"replSetGetConfig": 1}))["config"]
-            config["settings"]["electionTimeoutMillis"] = 10_000
-            succeeded(primary.command({"replSetReconfig": {**config, "version": config["version"] + 1}}))
+            replica_set.tolerate_silence()
             yield replica_set, replica_set.members
 
 

@@ -1,4 +1,4 @@
-"""The memory watermark on one member."""
+"""The memory watermark on one member, or on the primary."""
 
 import subprocess
 
@@ -115,6 +115,19 @@ def test_a_small_request_that_adds_much_is_stopped_without_the_labels_for_a_retr
         reply = client.db.command("update", "c", updates=[{"q": {}, "u": doubling, "multi": True}])
         assert (code_of(reply), "errorLabels" in reply) == (146, False)
         assert 0 < client.db.c.count_documents({"a": {"$exists": True}}) < 50
+
+
+def test_a_batch_that_is_let_in_has_room_for_its_copy_to_a_slow_secondary(replica_set):
+    replica_set.tolerate_silence()
+    primary = replica_set.primary()
+    replica_set.secondaries()[0].pause()
+    batch = {"insert": "c", "documents": [{"payload": PAYLOAD}] * 600}
+    with primary.direct_client() as client, primary.connect() as connection:
+        for megabytes in range(22, 100, 4):
+            leave_room(client, megabytes)
+            if (reply := connection.command("db", batch))["ok"]:
+                break
+    assert succeeded(reply)["n"] == 600
 
 
 def test_the_reserve_is_bounded_and_answers_leave_some_for_leases(running):

@@ -161,6 +161,13 @@ class ReplicaSet:
 
         wait_until(is_healthy, "the set is healthy")
 
+    def tolerate_silence(self) -> None:
+        """For a test that starves or pauses members, and wants no election for it."""
+        primary = self.primary()
+        config = succeeded(primary.command({"replSetGetConfig": 1}))["config"]
+        config["settings"]["electionTimeoutMillis"] = 10_000
+        succeeded(primary.command({"replSetReconfig": {**config, "version": config["version"] + 1}}))
+
     def wait_until_equal(self, database: str) -> Document:
         """Returns the hashes of the database's collections, once every reachable member has the same."""
 
