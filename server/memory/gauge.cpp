@@ -26,10 +26,11 @@ int64_t allocatorStatistic(const char* name) {
 }  // namespace
 
 MemoryReading readMemory() {
-  // A sanitizer's shadow and quarantine are not the server's to bound.
+  // A sanitizer's shadow, quarantine and larger code are not the server's to bound.
   if (__sanitizer_get_current_allocated_bytes != nullptr) {
-    const auto allocated = static_cast<int64_t>(__sanitizer_get_current_allocated_bytes());
-    return {allocated, allocated, 0};
+    constexpr int64_t kPlainProgramBytes = int64_t{12} << 20;
+    const int64_t live = kPlainProgramBytes + static_cast<int64_t>(__sanitizer_get_current_allocated_bytes());
+    return {live, live, 0};
   }
   const int64_t pageBytes = sysconf(_SC_PAGESIZE);
   int64_t mappedPages = 0;
