@@ -22,8 +22,7 @@ endfunction()
 mayfly_module(core PUBLIC fmt::fmt Threads::Threads PRIVATE PkgConfig::bson PkgConfig::pcre2 ICU::i18n ICU::uc decimal
   PRECOMPILE <fmt/core.h>)
 mayfly_module(storage PUBLIC mayfly_core PRECOMPILE <storage/engine.hpp>)
-mayfly_module(query PUBLIC mayfly_storage PRIVATE date::date-tz ICU::uc ${S2_LIBRARY} PkgConfig::abseil
-  ${STEMMER_LIBRARY}
+mayfly_module(query PUBLIC mayfly_storage PRIVATE date::date-tz ICU::uc ${S2_LIBRARY} ${STEMMER_LIBRARY}
   PRECOMPILE <core/arguments.hpp> <core/builder.hpp> <query/context.hpp> <storage/snapshot.hpp>)
 mayfly_module(changestream PUBLIC mayfly_query PRECOMPILE <storage/engine.hpp>)
 mayfly_module(tls PUBLIC mayfly_core PRIVATE OpenSSL::SSL)

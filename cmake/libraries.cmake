@@ -14,8 +14,6 @@ pkg_check_modules(snappy REQUIRED IMPORTED_TARGET snappy)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 find_library(S2_LIBRARY s2 REQUIRED)
-# S2's headers use it in checks that only a sanitizer build keeps.
-pkg_check_modules(abseil REQUIRED IMPORTED_TARGET absl_raw_logging_internal)
 find_library(STEMMER_LIBRARY stemmer REQUIRED)
 
 # Intel's decimal library, in the variant that takes values, rounding mode and flags as arguments.

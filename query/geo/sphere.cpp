@@ -4,6 +4,10 @@
 #ifndef NDEBUG
 #define NDEBUG
 #endif
+// Under AddressSanitizer, Abseil lays out its B-trees unlike those in the S2 library, which was built without.
+#include <absl/base/config.h>
+#undef ABSL_HAVE_ADDRESS_SANITIZER
+
 #include <s2/s2cap.h>
 #include <s2/s2cell.h>
 #include <s2/s2edge_crosser.h>
