@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/namespace.hpp"
 #include "core/text.hpp"
 #include "query/expression/names.hpp"
 #include "query/expression/results.hpp"
@@ -69,6 +70,12 @@ Value evaluateOnce(const Expression& expression, QueryContext& context) {
   Arena scratch;
   const Value value = expression.evaluate({context, scratch, {}});
   return keep({context, context.constants, {}}, value);
+}
+
+// mongod does not optimise the pipeline of an update, the only one that reads no namespace. So its constants keep their
+// order, and one that fails is an error only if a document reaches it.
+bool isInUpdate(const QueryContext& context) {
+  return context.pipelineSource != nullptr && context.pipelineSource->text().empty();
 }
 
 }  // namespace
@@ -143,7 +150,8 @@ ExpressionPtr ExpressionParser::parseOperator(const Field& spec) {
 
 Expressions ExpressionParser::regroup(const Operator& row, Expressions arguments) {
   const auto isConstant = [](const ExpressionPtr& argument) { return argument->constant().has_value(); };
-  if (row.regrouping == Regrouping::None || std::all_of(arguments.begin(), arguments.end(), isConstant)) {
+  if (row.regrouping == Regrouping::None || isInUpdate(context_) ||
+      std::all_of(arguments.begin(), arguments.end(), isConstant)) {
     return arguments;
   }
   Expressions regrouped;
@@ -171,7 +179,12 @@ ExpressionPtr ExpressionParser::call(const Operator& row, Expressions arguments)
 ExpressionPtr ExpressionParser::fold(ExpressionPtr expression, std::span<const ExpressionPtr> inputs) {
   const auto varies = [](const ExpressionPtr& input) { return input && !input->constant(); };
   if (!folds_ || std::any_of(inputs.begin(), inputs.end(), varies)) return expression;
-  return makeConstant(evaluateOnce(*expression, context_));
+  try {
+    return makeConstant(evaluateOnce(*expression, context_));
+  } catch (const OperatorError&) {
+    if (!isInUpdate(context_)) throw;
+  }
+  return expression;
 }
 
 ExpressionPtr parseExpression(Value spec, QueryContext& context) { return ExpressionParser(context).parse(spec); }

@@ -36,6 +36,7 @@ inline bool hasStrayByte(std::string_view text, size_t count = SIZE_MAX) {
 
 inline bool isValidUtf8(std::string_view text) {
   UChar32 codePoint = 0;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): within ICU's macro.
   for (int64_t at = 0; at < std::ssize(text) && codePoint >= 0;) U8_NEXT(text, at, std::ssize(text), codePoint);
   return codePoint >= 0;
 }

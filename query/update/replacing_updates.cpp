@@ -91,6 +91,8 @@ class PipelineUpdate final : public Update {
  public:
   PipelineUpdate(ArrayView stages, QueryContext& context)
       : context_(context), pipeline_(stages, {}, PipelineUse::Update, context) {
+    // What this context parses next is no part of the pipeline.
+    context.pipelineSource = nullptr;
     pipeline_.readFrom(source_);
   }
 

@@ -129,11 +129,11 @@ constexpr AccumulatorOperator kAccumulators[] = {
 
 constexpr Operator kOperators[] = {
     {"$avg", kAnyNumber, accumulateOperands<Average<false>>},
-    {"$max", kAnyNumber, accumulateOperands<Extreme<1>>},
-    {"$min", kAnyNumber, accumulateOperands<Extreme<-1>>},
+    {"$max", kAnyNumber, accumulateOperands<Extreme<1>>, Regrouping::Commutative},
+    {"$min", kAnyNumber, accumulateOperands<Extreme<-1>>, Regrouping::Commutative},
     {"$stdDevPop", kAnyNumber, accumulateOperands<Deviation<0>>},
     {"$stdDevSamp", kAnyNumber, accumulateOperands<Deviation<1>>},
-    {"$sum", kAnyNumber, accumulateOperands<Sum>},
+    {"$sum", kAnyNumber, accumulateOperands<Sum>, Regrouping::Commutative},
 };
 
 }  // namespace
