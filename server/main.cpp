@@ -18,6 +18,8 @@ extern "C" const char* const malloc_conf = "background_thread:true";
 namespace mayfly {
 namespace {
 
+constexpr pid_t kNobody = -1;
+
 // Every connection takes a file descriptor, and the usual soft limit is 1,024.
 void raiseFileLimit() {
   rlimit limit{};
@@ -37,9 +39,9 @@ sigset_t blockSignals() {
 }
 
 // The parent is polled because the kernel's own signal comes when the thread that forked ends, not its process.
-void awaitStop(const sigset_t& signals, const Log& log, std::optional<pid_t> parent) {
+void awaitStop(const sigset_t& signals, const Log& log, pid_t parent) {
   constexpr timespec kRound{.tv_sec = 1};
-  while (!parent || getppid() == parent) {
+  while (parent == kNobody || getppid() == parent) {
     const int received = sigtimedwait(&signals, nullptr, &kRound);
     log.reportDropped();
     if (received == SIGUSR1) log.rotate(Log::Files::All);
@@ -56,7 +58,7 @@ std::string connectionString(std::string address, const Settings& settings) {
 }
 
 int serve(const Settings& settings) {
-  const std::optional<pid_t> parent = settings.exitWithParent ? std::optional(getppid()) : std::nullopt;
+  const pid_t parent = settings.exitWithParent ? getppid() : kNobody;
   Background background;
   if (const std::optional<int> exitCode = settings.fork ? background.enter() : std::nullopt) return *exitCode;
   const sigset_t signals = blockSignals();
