@@ -3,6 +3,7 @@ project(mayfly VERSION 0.1.0 LANGUAGES CXX)
 
 include(cmake/toolchain.cmake)
 include(cmake/libraries.cmake)
+include(cmake/assets.cmake)
 
 # A module is a folder: every source below it, in one static library that links only the modules beneath it.
 function(mayfly_module name)
@@ -33,6 +34,8 @@ mayfly_module(server
   PUBLIC mayfly_auth mayfly_changestream mayfly_replication mayfly_config
   PRIVATE Boost::context ICU::uc OpenSSL::Crypto spdlog::spdlog ZLIB::ZLIB PkgConfig::zstd PkgConfig::snappy
   PRECOMPILE <server/commands/call.hpp>)
+file(GLOB page CONFIGURE_DEPENDS server/dashboard/page/*)
+mayfly_embed(mayfly_server ${page} ${CHART_JS})
 set_source_files_properties(config/version.cpp PROPERTIES COMPILE_DEFINITIONS MAYFLY_VERSION="${PROJECT_VERSION}")
 
 add_executable(mayfly server/main.cpp)

@@ -10,7 +10,7 @@ VENV := build/venv
 THREE_MEMBERS = PYTHONPATH=tests $(VENV)/bin/python tests/bench/three_members.py --mayfly $(BUILD)/mayfly
 CXX_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp'))
 
-.PHONY: build run test test-clients simulate differential bench endure lint format clean configure-tests test-tools lint-tools
+.PHONY: build run demo test test-clients simulate differential bench endure lint format clean configure-tests test-tools lint-tools
 .NOTPARALLEL:
 
 build:
@@ -21,7 +21,11 @@ build:
 run: build
 	exec $(BUILD)/mayfly $(ARGS)
 
-test: configure-tests test-tools
+demo: build $(VENV)/installed
+	$(VENV)/bin/python examples/sample_traffic.py --mayfly $(BUILD)/mayfly $(ARGS)
+
+test: configure-tests test-tools build/promtool
+	@scripts/install-packages browser
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure
 	$(VENV)/bin/pytest --mayfly=$(BUILD)/mayfly $(ARGS)
@@ -40,6 +44,7 @@ bench: configure-tests $(VENV)/installed
 	cmake --build $(BUILD) --target mayfly mayfly_bench mayfly_echo
 	$(BUILD)/tests/mayfly_bench --mayfly $(BUILD)/mayfly --echo $(BUILD)/tests/mayfly_echo --mongod $(MONGOD) $(ARGS)
 	$(if $(ARGS),,$(THREE_MEMBERS) --mongod $(MONGOD))
+	$(if $(ARGS),,PYTHONPATH=tests $(VENV)/bin/python tests/bench/dashboard_cost.py --mayfly $(BUILD)/mayfly)
 
 endure: build $(VENV)/installed
 	$(THREE_MEMBERS) --endure 300
@@ -75,6 +80,13 @@ $(VENV)/installed: tests/requirements.txt
 	python3 -m venv --clear $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
+
+# Taken out of its package, which would also start a server.
+build/promtool: | $(VENV)/installed
+	cd build && apt-get download prometheus
+	dpkg-deb --fsys-tarfile build/prometheus_*.deb | tar --extract --to-stdout ./usr/bin/promtool > $@.part
+	rm build/prometheus_*.deb
+	install $@.part $@ && rm $@.part
 
 build/morphium: tests/clients/pom.xml
 	@scripts/install-packages maven

@@ -38,6 +38,9 @@ struct Settings {
   // Empty with bindIpAll.
   std::vector<std::string> bindIp{"127.0.0.1"};
   bool bindIpAll = false;
+  // -1 for none.
+  int32_t httpPort = -1;
+  std::vector<std::string> httpHosts;
   std::string replSet;
   std::vector<std::string> seeds;
   std::vector<double> priorities;

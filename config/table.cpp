@@ -30,6 +30,10 @@ constexpr Setting kNetwork[] = {
      "Listen on every IPv4 and IPv6 address"},
     {"maxConns", "net.maxIncomingConnections", &S::maxConnections, {Kind::Number, 1, kMost},
      "Most connections open at once; further ones are closed"},
+    {"http-port", "http.port", &S::httpPort, {Kind::Number, -1, 65535},
+     "Serve the dashboard, metrics and health checks on this port; 0 picks a free one, and -1 is off"},
+    {"http-hosts", "http.hosts", &S::httpHosts, kList,
+     "Further host names by which browsers and scrapers reach that port"},
 };
 
 constexpr Setting kReplication[] = {

@@ -5,6 +5,7 @@
 #include "query/catalog/temporary.hpp"
 #include "query/write/expiry.hpp"
 #include "server/node.hpp"
+#include "server/state/meters.hpp"
 #include "storage/live_workspace.hpp"
 
 namespace mayfly {
@@ -27,7 +28,9 @@ void Housekeeper::run() {
   while (!operation_.isKilled()) {
     bool hasBacklog = false;
     try {
+      const Instant started = Instant::now();
       hasBacklog = sweep();
+      if (!hasBacklog && node_.meters != nullptr) node_.meters->expiryCaughtUp = started;
     } catch (const std::exception& error) {
       // A step-down may refuse a write at any moment.
       const auto* refusal = dynamic_cast<const Error*>(&error);

@@ -25,6 +25,7 @@ namespace mayfly {
 
 class Audit;
 class Dumper;
+class Meters;
 class Security;
 
 // What `serverStatus` counts.
@@ -66,6 +67,8 @@ struct Node {
   Security& security;
   // Null without an audit file.
   Audit* audit = nullptr;
+  // Null without an HTTP port.
+  Meters* meters = nullptr;
   const Instant started = Instant::now();
   Parameters parameters;
   Counters counters;

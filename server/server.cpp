@@ -3,6 +3,7 @@
 #include "config/show.hpp"
 #include "config/version.hpp"
 #include "replication/dumper.hpp"
+#include "server/dashboard/dashboard.hpp"
 #include "server/housekeeper.hpp"
 #include "server/logging/verbosity.hpp"
 #include "server/memory/monitor.hpp"
@@ -11,6 +12,7 @@
 #include "server/security/audit.hpp"
 #include "server/security/provisioner.hpp"
 #include "server/security/security.hpp"
+#include "server/state/meters.hpp"
 
 namespace mayfly {
 namespace {
@@ -47,6 +49,8 @@ Server::Server(const Settings& settings, const Log& log)
   options.replication.credentials = security_->credentials();
   node_ = std::make_unique<Node>(std::move(options), log, *security_);
   node_->audit = audit_.get();
+  if (settings.httpPort >= 0) meters_ = std::make_unique<Meters>();
+  node_->meters = meters_.get();
   node_->parameters.maxMemory = settings.maxMemoryBytes;
   node_->parameters.memoryWarn = settings.memoryWarnPercent;
   node_->parameters.memoryReject = settings.memoryRejectPercent;
@@ -69,6 +73,12 @@ Server::Server(const Settings& settings, const Log& log)
   }
   housekeeper_ = std::make_unique<Housekeeper>(*node_);
   memoryMonitor_ = std::make_unique<MemoryMonitor>(*node_);
+  if (meters_) {
+    Dashboard::Options http{network_->boundAddresses(), static_cast<uint16_t>(settings.httpPort), settings.httpHosts};
+    http.hostNames.insert(http.hostNames.end(), settings.bindIp.begin(), settings.bindIp.end());
+    dashboard_ = std::make_unique<Dashboard>(*node_, http);
+    log.info(fmt::format("The dashboard is at {}", dashboard_->url()));
+  }
   network_->serve(*node_);
 
   log.info(fmt::format("Mayfly {} answers as MongoDB {} does, and keeps its data in memory only", mayflyVersion(),
@@ -87,6 +97,7 @@ void Server::shutDown() {
   ThreadRunner runner;
   Operation operation(runner);
   node_->replica.leave(operation);
+  dashboard_.reset();
   network_.reset();
   provisioner_.reset();
   memoryMonitor_.reset();

@@ -9,9 +9,11 @@
 namespace mayfly {
 
 class Audit;
+class Dashboard;
 class Dumper;
 class Housekeeper;
 class MemoryMonitor;
+class Meters;
 class Network;
 class Provisioner;
 class Security;
@@ -34,6 +36,7 @@ class Server {
  private:
   std::unique_ptr<Security> security_;
   std::unique_ptr<Audit> audit_;
+  std::unique_ptr<Meters> meters_;
   std::unique_ptr<Node> node_;
   std::unique_ptr<SnapshotFolder> folder_;
   std::unique_ptr<Dumper> dumper_;
@@ -41,6 +44,7 @@ class Server {
   std::unique_ptr<MemoryMonitor> memoryMonitor_;
   std::unique_ptr<Provisioner> provisioner_;
   std::unique_ptr<Network> network_;
+  std::unique_ptr<Dashboard> dashboard_;
 };
 
 }  // namespace mayfly

@@ -53,9 +53,10 @@ class Stream {
 
   executor_type get_executor() { return socket.get_executor(); }
 
-  template <typename Then>
-  void async_read_some(boost::asio::mutable_buffer buffer, Then then) {
-    if (!tls) return socket.async_read_some(buffer, std::move(then));
+  template <typename Buffers, typename Then>
+  void async_read_some(const Buffers& buffers, Then then) {
+    if (!tls) return socket.async_read_some(buffers, std::move(then));
+    const boost::asio::mutable_buffer buffer = *boost::asio::buffer_sequence_begin(buffers);
     const auto read = [this, buffer](size_t& bytes) {
       return tls->read({static_cast<char*>(buffer.data()), buffer.size()}, bytes);
     };

@@ -29,7 +29,7 @@ std::string fileOf(size_t member, std::filesystem::path shared) {
 Cluster::Cluster(size_t size, const Settings& settings, const std::vector<std::string>& serverFlags)
     : settings_(settings),
       setName_(settings.replSet),
-      sharedFlags_(withoutSettings(serverFlags, {"port", "dbpath", "logpath", "auditPath"})) {
+      sharedFlags_(withoutSettings(serverFlags, {"port", "http-port", "dbpath", "logpath", "auditPath"})) {
   if (settings.port + size - 1 > std::numeric_limits<uint16_t>::max())
     throw std::runtime_error("--port leaves no room for the other members");
   for (size_t member = 0; member < size; ++member)
@@ -96,6 +96,9 @@ void Cluster::launch(size_t member) {
                              hostOf(member), "--setParameter", "enableTestCommands=1"});
   if (!settings_.dbPath.empty())
     flags.insert(flags.end(), {"--dbpath", fmt::format("{}/member-{}", settings_.dbPath, member)});
+  if (settings_.httpPort >= 0)
+    flags.insert(flags.end(),
+                 {"--http-port", std::to_string(settings_.httpPort == 0 ? 0 : settings_.httpPort + member)});
   if (settings_.isGiven("logpath")) flags.insert(flags.end(), {"--logpath", fileOf(member, settings_.logPath)});
   if (settings_.isGiven("auditPath")) flags.insert(flags.end(), {"--auditPath", fileOf(member, settings_.auditPath)});
   processes_[member].start(flags);

@@ -8,6 +8,7 @@
 #include "server/commands/call.hpp"
 #include "server/security/access_rules.hpp"
 #include "server/security/redaction.hpp"
+#include "server/state/meters.hpp"
 
 namespace mayfly {
 namespace {
@@ -117,6 +118,13 @@ void logOperation(CommandCall& call, const Error* failure, int64_t millis) {
   if (!call.command->has(kHasSecrets)) addFailure(out, failure);
   addReplyCounts(out, call, call.reply.finish());
   out.add({{"remote", call.client.endpoints().remote}, {"durationMillis", Value::narrowest(millis)}});
+  if (isSlow && call.node.meters != nullptr) {
+    call.node.meters->noteSlow(Document::of({{"time", wallClockNow().millis},
+                                             {"namespace", namespaceOf(call)},
+                                             {"appName", appNameOf(call)},
+                                             {"millis", millis},
+                                             {"command", describe(out.finish()["command"])}}));
+  }
   // Tools that read mongod's log look for these words.
   if (isSlow) return call.node.log.info(LogTopic::Command, "Slow query", LogFields(out.finish()));
   call.node.log.debug(1, LogTopic::Command, "Command finished", LogFields(out.finish()));
@@ -287,6 +295,8 @@ void recordOperation(CommandCall& call, const Error* failure) {
   const std::string_view name = call.command->name;
   // Or anybody could fill `top` with names.
   if (failure == nullptr || failure->code() != ErrorCode::Unauthorized) count(call, failure == nullptr, micros);
+  if (call.node.meters != nullptr && !call.client.isVisitor)
+    call.node.meters->record(*call.command, micros, failure != nullptr);
   if (failure != nullptr) logLostHistory(call, *failure);
   if (micros / 1000 >= call.node.profiler.slowMillis.load(std::memory_order_relaxed) ||
       call.node.log.shows(1, LogTopic::Command))

@@ -9,6 +9,7 @@
 #include "server/commands/labels.hpp"
 #include "server/commands/replicated.hpp"
 #include "server/commands/replies.hpp"
+#include "server/state/meters.hpp"
 
 namespace mayfly {
 namespace {
@@ -203,6 +204,7 @@ Document runCommand(Node& node, Client& client, Operation& operation, const Invo
   const bool hasConcern = entered && !strayEnding;
   const Document concernError = hasConcern ? awaitWriteConcern(call, failure ? &*failure : nullptr) : Document();
   reply.add("writeConcernError", concernError.value());
+  if (concernError && node.meters != nullptr) ++node.meters->writeConcernErrors;
   if (!failure) reply.add("ok", 1.0);
   if (failure || concernError) addErrorLabels(call, failure ? failure->code() : ErrorCode::Ok, concernError.view());
   addTimes(call);

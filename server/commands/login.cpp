@@ -32,12 +32,6 @@ constexpr size_t kMostPayloadBytes = 8192;
 
 [[noreturn]] void refuse(std::string_view cause) { fail(ErrorCode::AuthenticationFailed, "{}", cause); }
 
-bool mayConnect(const User& user, const Endpoints& endpoints) {
-  return std::ranges::all_of(user.restricted, [&](const Document& record) {
-    return meetsRestrictions(arrayIn(record, "authenticationRestrictions"), endpoints.remote, endpoints.local);
-  });
-}
-
 // It has restarted empty, or its set has yet to form.
 bool awaitsData(const Node& node) { return !node.topology.hasData() && node.replica.view()->config; }
 
@@ -268,6 +262,12 @@ constexpr Command kCommands[] = {
 };
 
 }  // namespace
+
+bool mayConnect(const User& user, const Endpoints& endpoints) {
+  return std::ranges::all_of(user.restricted, [&](const Document& record) {
+    return meetsRestrictions(arrayIn(record, "authenticationRestrictions"), endpoints.remote, endpoints.local);
+  });
+}
 
 void refreshLogin(CommandCall& call) {
   Client& client = call.client;

@@ -6,6 +6,11 @@
 namespace mayfly {
 
 struct CommandCall;
+struct Endpoints;
+struct User;
+
+// Whether its `authenticationRestrictions` allow it. Throws if they are damaged.
+bool mayConnect(const User& user, const Endpoints& endpoints);
 
 // The client is logged in. Takes in changes to its user and roles, and logs it out if the user is gone or barred.
 void refreshLogin(CommandCall& call);

@@ -1,6 +1,7 @@
 #include "server/logging/line.hpp"
 
 #include <fmt/chrono.h>
+#include <unicode/unistr.h>
 #include <unicode/utf8.h>
 
 #include "core/error.hpp"
@@ -91,13 +92,18 @@ std::string timeText(Date time, bool usesUtc) {
 
 }  // namespace
 
-std::string toJsonLine(DocView fields) {
+std::string asValidUtf8(std::string_view text) {
+  std::string valid;
+  return icu::UnicodeString::fromUTF8(text).toUTF8String(valid);
+}
+
+std::string toJsonLine(DocView fields, size_t mostFieldBytes) {
   std::string out = "{";
   for (const auto& [name, value] : fields) {
     if (out.size() > 1) out += ',';
     appendString(out, name);
     out += ':';
-    appendValue(out, value, out.size() + kLongestText);
+    appendValue(out, value, out.size() + mostFieldBytes);
   }
   return out + "}";
 }

@@ -17,7 +17,9 @@ struct LogLine {
 // Neither ends in a newline.
 std::string asText(const LogLine& line, bool usesUtc);
 std::string asJson(const LogLine& line, bool usesUtc);
-// Any document, by the same rules.
-std::string toJsonLine(DocView fields);
+// Any document, by the same rules. Each of its fields is cut short after about `mostFieldBytes`.
+std::string toJsonLine(DocView fields, size_t mostFieldBytes);
+// With a replacement character for each byte that is not.
+std::string asValidUtf8(std::string_view text);
 
 }  // namespace mayfly

@@ -2,11 +2,11 @@
 
 #include <pthread.h>
 
-#include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/post.hpp>
 #include <deque>
 
 #include "server/net/connection.hpp"
+#include "server/net/listening.hpp"
 #include "server/node.hpp"
 
 namespace mayfly {
@@ -18,12 +18,6 @@ using boost::system::error_code;
 
 // After running out of file descriptors, say.
 constexpr std::chrono::milliseconds kAcceptRetryDelay(100);
-
-std::string addressText(const tcp::endpoint& endpoint) {
-  const std::string host = endpoint.address().to_string();
-  return endpoint.address().is_v6() ? fmt::format("[{}]:{}", host, endpoint.port())
-                                    : fmt::format("{}:{}", host, endpoint.port());
-}
 
 std::vector<asio::ip::address> resolve(asio::io_context& context, const std::vector<std::string>& hosts) {
   if (hosts.empty()) return {asio::ip::address_v4::any(), asio::ip::address_v6::any()};
@@ -85,12 +79,13 @@ class Network::Threads {
 
   std::vector<std::string> addresses() const {
     std::vector<std::string> texts;
-    for (const Listener& listener : listeners_) {
-      tcp::endpoint endpoint = listener.endpoint;
-      if (endpoint.address().is_unspecified())
-        endpoint.address(asio::ip::make_address(endpoint.address().is_v6() ? "::1" : "127.0.0.1"));
-      texts.push_back(addressText(endpoint));
-    }
+    for (const Listener& listener : listeners_) texts.push_back(reachableText(listener.endpoint));
+    return texts;
+  }
+
+  std::vector<std::string> boundAddresses() const {
+    std::vector<std::string> texts;
+    for (const Listener& listener : listeners_) texts.push_back(listener.endpoint.address().to_string());
     return texts;
   }
 
@@ -111,31 +106,21 @@ class Network::Threads {
 
  private:
   struct Listener {
-    explicit Listener(asio::io_context& context) : acceptor(context), retry(context) {}
     tcp::acceptor acceptor;
     asio::steady_timer retry;
     tcp::endpoint endpoint;
   };
 
   void listen(const asio::ip::address& address, bool isOptional) {
-    const tcp::endpoint endpoint(address, port_);
-    Listener& listener = listeners_.emplace_back(io_.front().context);
+    asio::io_context& context = io_.front().context;
     try {
-      listener.acceptor.open(endpoint.protocol());
-      listener.acceptor.set_option(tcp::acceptor::reuse_address(true));
-      if (address.is_v6()) listener.acceptor.set_option(asio::ip::v6_only(true));
-      listener.acceptor.bind(endpoint);
-      listener.acceptor.listen();
-    } catch (const boost::system::system_error& error) {
-      listeners_.pop_back();
-      if (isOptional && error.code() == asio::error::address_family_not_supported) return;
-      const bool inUse = error.code() == asio::error::address_in_use;
-      throw std::runtime_error(
-          fmt::format("Cannot listen on {}: {}{}", addressText(endpoint), error.code().message(),
-                      inUse ? ". Stop the program that uses this port, or choose another with --port." : ""));
+      tcp::acceptor acceptor = listenOn(context, {address, port_}, "--port");
+      const tcp::endpoint endpoint = acceptor.local_endpoint();
+      listeners_.push_back({std::move(acceptor), asio::steady_timer(context), endpoint});
+      port_ = endpoint.port();
+    } catch (const ListeningError& error) {
+      if (!isOptional || error.cause != asio::error::address_family_not_supported) throw;
     }
-    listener.endpoint = listener.acceptor.local_endpoint();
-    port_ = listener.endpoint.port();
   }
 
   void accept(Listener& listener) {
@@ -184,6 +169,7 @@ Network::Network(const Options& options) : threads_(std::make_unique<Threads>(op
 Network::~Network() = default;
 uint16_t Network::port() const { return threads_->port(); }
 std::vector<std::string> Network::addresses() const { return threads_->addresses(); }
+std::vector<std::string> Network::boundAddresses() const { return threads_->boundAddresses(); }
 bool Network::reachesBeyondLoopback() const { return threads_->reachesBeyondLoopback(); }
 void Network::serve(Node& node) { threads_->serve(node); }
 

@@ -29,6 +29,8 @@ class Network {
   uint16_t port() const;
   // Each "host:port", as a client on this machine can reach it.
   std::vector<std::string> addresses() const;
+  // Without the port.
+  std::vector<std::string> boundAddresses() const;
   bool reachesBeyondLoopback() const;
   // `node` outlives the network.
   void serve(Node& node);

@@ -35,7 +35,8 @@ void Audit::record(const Client* client, std::string_view event, DocView details
     addNames(out, "users", "user", user != nullptr ? AuthNames{user->name} : AuthNames());
   }
   out.add({{"param", details}, {"result", static_cast<int32_t>(outcome)}});
-  const std::string line = toJsonLine(out.finish()) + "\n";
+  constexpr size_t kMostFieldBytes = 10 * 1024;
+  const std::string line = toJsonLine(out.finish(), kMostFieldBytes) + "\n";
   const std::lock_guard lock(mutex_);
   if (write(file_, line.data(), line.size()) == std::ssize(line)) return;
   log_.error(LogTopic::Access, "Cannot write to the audit file",

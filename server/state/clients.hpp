@@ -81,6 +81,8 @@ class Client {
   // Set once it has turned out to be another member. Replication takes the connection over after the reply.
   std::optional<std::string> peerName;
   LoginState login;
+  // It stands for an HTTP request, whose commands are left out of the figures that it shows.
+  bool isVisitor = false;
 
  private:
   friend Clients;

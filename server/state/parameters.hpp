@@ -49,6 +49,8 @@ struct Parameters {
   Number scramSha256IterationCount{15'000};
   Number preAuthMaximumMessageSizeBytes{16'384};
   Number preAuthTimeoutMillis{10'000};
+  Number httpTimeoutMillis{10'000};
+  Number dashboardAnswerMillis{120'000};
   // A bit for each of kLoginMechanisms.
   Number authenticationMechanisms{7};
   // In bytes, and two percentages of that. The settings give their first values.

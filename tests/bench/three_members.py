@@ -91,7 +91,11 @@ def delivery_millis(port: int, other_streams: int, messages: int) -> list[float]
         for number, other in enumerate(others):
             other.start("bench", open_stream(other, f"other-{number}"))
         get_more = open_stream(watcher, "me")
-        insert = {"insert": "messages", "documents": [{"recipient": "me"}], "writeConcern": {"w": "majority"}}
+        insert = {
+            "insert": "messages",
+            "documents": [{"recipient": "me", "sender": "you", "topic": "bench", "processed_by": []}],
+            "writeConcern": {"w": "majority"},
+        }
         request = op_msg(body_section({**insert, "$db": "bench"}))
         samples = []
         for _ in range(messages):
