@@ -1,5 +1,7 @@
 // /api/feed: a WebSocket of a bus's messages, or of a collection's changes. Each of its messages says what has happened
 // since the one before, up to a limit, and how much it leaves out. The user's rights are checked again for each.
+#include <ranges>
+
 #include "core/text.hpp"
 #include "server/dashboard/routes.hpp"
 
@@ -78,8 +80,7 @@ class Feed {
       sent_ = count;
     });
     out.addArray("messages", [&] {
-      for (auto message = changed.rbegin(); message != changed.rend(); ++message)
-        out.pushObject([&] { addMessage(out, *message); });
+      for (const Message& message : std::views::reverse(changed)) out.pushObject([&] { addMessage(out, message); });
     });
     out.add("skipped", skipped);
   }

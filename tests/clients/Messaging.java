@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
  * One sender and three consumers, each a Morphium of its own. It obeys commands on its input, and reports what happens
  * in lines that begin with '@'. Judging them is left to test_morphium.py.
  *
- * <p>Arguments: the seed list, the database and the layout.
+ * <p>Arguments: the seed list, the database, the layout, and perhaps a user and a password.
  */
 public class Messaging {
   private static final String TOPIC = "work";
@@ -44,6 +44,9 @@ public class Messaging {
     config.connectionSettings().setDatabase(arguments[1]);
     config.driverSettings().setAppName(name);
     config.messagingSettings().setMessagingImplementation(arguments[2]);
+    if (arguments.length > 3) {
+      config.authSettings().setMongoAuthDb("admin").setMongoLogin(arguments[3]).setMongoPassword(arguments[4]);
+    }
     var messaging = connectForFailover(config).createMessaging();
     messaging.setSenderId(name);
     messaging.start();

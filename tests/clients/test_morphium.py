@@ -1,6 +1,7 @@
 """The real Morphium client on three members. `make test-clients` names its jars in MORPHIUM_JARS."""
 
 import contextlib
+import json
 import os
 import subprocess
 import threading
@@ -10,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from support.dashboard import HTTP, Site
+from support.login import PASSWORD
 from support.waiting import wait_until
 
 HERE = Path(__file__).parent
@@ -60,11 +63,11 @@ class Clients:
                 self.last_report = time.monotonic()
 
 
-@pytest.fixture
-def clients(replica_set, layout, tmp_path):
+@contextlib.contextmanager
+def morphium(hosts, layout, tmp_path, *login):
     jars = Path(os.environ["MORPHIUM_JARS"]).resolve()
     command = [JAVA, *SHORT_RUN, "-cp", jars / "*", f"-Dlogback.configurationFile={HERE / 'logback.xml'}"]
-    command += [HERE / "Messaging.java", ",".join(replica_set.hosts), DATABASE, layout]
+    command += [HERE / "Messaging.java", ",".join(hosts), DATABASE, layout, *login]
     with contextlib.ExitStack() as stack:
         log = stack.enter_context((tmp_path / "morphium.log").open("w"))
         process = stack.enter_context(
@@ -72,6 +75,12 @@ def clients(replica_set, layout, tmp_path):
         )
         stack.callback(process.kill)
         yield Clients(process)
+
+
+@pytest.fixture
+def clients(replica_set, layout, tmp_path):
+    with morphium(replica_set.hosts, layout, tmp_path) as clients:
+        yield clients
 
 
 def exchange_each_kind(clients, prefix):
@@ -136,3 +145,24 @@ def test_no_exclusive_message_is_handled_twice_across_a_kill(replica_set, client
         locks.delete_many({"_id": {"$in": [cut_off[value] for value in unhandled]}})
         clients.wait_for("the freed messages are handled", lambda: set(sent) <= set(handled))
     assert {value: names for value, names in handled.items() if len(names) > 1} == {}
+
+
+def test_a_bus_runs_with_read_write_alone_and_shows_on_the_dashboard(running, layout, tmp_path):
+    users = tmp_path / "users.json"
+    users.write_text(json.dumps([{"user": "app", "pwd": PASSWORD, "roles": [{"role": "readWrite", "db": DATABASE}]}]))
+    with (
+        running(*HTTP, "--auth", "--users-file", str(users)) as server,
+        morphium([f"127.0.0.1:{server.port}"], layout, tmp_path, "app", PASSWORD) as clients,
+    ):
+        site = Site(server, f"app:{PASSWORD}")
+        exchange_each_kind(clients, "secured")
+
+        def counts():
+            rows = site.request("/api/traffic", database=DATABASE, period="hour").json["rows"]
+            return [(row["name"], row["messages"], row["answered"]) for row in rows]
+
+        wait_until(lambda: counts() == [("work", 4, 1)], "the dashboard has seen each message")
+        answers = site.request("/api/status", {}, database=DATABASE).json["answers"]
+        assert [each["id"] for each in answers] == ["a", "b", "c", "sender"]
+        assert all(each["heapUsed"] and each["threads"] and None not in each.values() for each in answers)
+        assert "Refused a login" not in server.log
