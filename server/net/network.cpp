@@ -79,12 +79,14 @@ class Network::Threads {
 
   std::vector<std::string> addresses() const {
     std::vector<std::string> texts;
+    texts.reserve(listeners_.size());
     for (const Listener& listener : listeners_) texts.push_back(reachableText(listener.endpoint));
     return texts;
   }
 
   std::vector<std::string> boundAddresses() const {
     std::vector<std::string> texts;
+    texts.reserve(listeners_.size());
     for (const Listener& listener : listeners_) texts.push_back(listener.endpoint.address().to_string());
     return texts;
   }
