@@ -41,7 +41,7 @@ bool Directory::isCurrentIn(const Snapshot& data) const {
 }
 
 bool Directory::isEmpty() const {
-  return (!users_ || users_->records().size() == 0) && (!roles_ || roles_->records().size() == 0);
+  return (!users_ || users_->records().empty()) && (!roles_ || roles_->records().empty());
 }
 
 Document Directory::record(const Namespace& ns, const AuthName& name) const {
