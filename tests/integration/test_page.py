@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from support.dashboard import HTTP, MARKUP, Site, announce, answer_to, message
 from support.login import PASSWORD, create_user, logged_in
-from support.replica_set import ReplicaSet
+from support.replica_set import ReplicaSet, reserve_port
 from support.waiting import PATIENCE_SECONDS, wait_until
 
 pytestmark = pytest.mark.mayfly_only
@@ -210,7 +210,7 @@ def test_an_empty_server_in_the_dark_by_keyboard(open_page, running):
         expect(page.locator("html")).to_have_attribute("data-theme", "light")
 
 
-def test_every_view_carries_on_through_a_failover(open_page, binary, tmp_path):
+def test_every_view_carries_on_through_a_failover(open_page, binary, tmp_path, request):
     with ReplicaSet(binary, tmp_path, *HTTP) as members, members.client() as client:
         victim, survivor = members.primary(), members.secondaries()[0]
         client.bus.msg.insert_one(message("before"))
@@ -219,8 +219,11 @@ def test_every_view_carries_on_through_a_failover(open_page, binary, tmp_path):
         for each in (lost, page):
             expect(row(each, "before")).to_be_visible()
         # It comes back where the page looks for it.
-        victim.flags += ["--http-port", str(Site(victim).port)]
+        port = Site(victim).port
+        victim.flags[-1] = str(port)
         victim.kill()
+        reservation = reserve_port(port)
+        request.addfinalizer(reservation.close)
         expect(lost.get_by_role("alert")).to_be_visible()
         client.bus.msg.insert_one(message("after"))
         expect(row(page, "after")).to_be_visible()

@@ -16,14 +16,19 @@ from support.waiting import wait_until
 from support.wire import Document
 
 
+def reserve_port(port: int = 0) -> socket.socket:
+    """Bound but not listening, it keeps the port from outgoing connections and leaves it open to a server."""
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", port))
+    return reservation
+
+
 class Member(Server):
     """Keeps its port and its folder across restarts."""
 
     def __init__(self, binary: Path, directory: Path) -> None:
-        # Bound but not listening, it keeps the port from outgoing connections and leaves it open to the server.
-        self._reservation = socket.socket()
-        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self._reservation.bind(("127.0.0.1", 0))
+        self._reservation = reserve_port()
         super().__init__(self._reservation.getsockname()[1])
         self.host = f"127.0.0.1:{self.port}"
         self.directory = directory
