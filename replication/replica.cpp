@@ -77,7 +77,8 @@ void Replica::withDriver(Operation& operation, const std::function<void(Driver&)
     std::mutex mutex;
     // Null once the operation has given up, since the work refers to its stack.
     const std::function<void(Driver&)>* work = nullptr;
-    std::exception_ptr failure;
+    // A copy, so that no exception object is shared between threads.
+    std::optional<Error> failure;
     std::atomic<bool> isDone{false};
     WaitList done;
   };
@@ -92,14 +93,14 @@ void Replica::withDriver(Operation& operation, const std::function<void(Driver&)
     try {
       const std::lock_guard lock(errand->mutex);
       if (errand->work != nullptr) (*errand->work)(*driver_);
-    } catch (const Error&) {
-      errand->failure = std::current_exception();
+    } catch (const Error& error) {
+      errand->failure = error;
     }
     errand->isDone = true;
     errand->done.wakeAll();
   });
   errand->done.wait(operation, Instant::never(), [&] { return errand->isDone.load(); });
-  if (errand->failure) std::rethrow_exception(errand->failure);
+  if (errand->failure) throw Error(*errand->failure);
 }
 
 bool Replica::retry(Operation& operation, Instant until, const std::function<bool(Driver&)>& work) {
