@@ -62,6 +62,7 @@ void Dispatcher::advance(Operation& operation) {
   while (true) {
     std::optional<LogEntries> entries;
     const std::lock_guard lock(mutex_);
+    // A resync may have put a shorter log in place since the target was taken.
     if (position_.index >= target.index || engine_.committed()->position.index < target.index) return;
     entries = engine_.log().read(position_.index + 1, std::min(target.index, position_.index + kEntriesPerRound));
     if (!entries || entries->empty()) {

@@ -10,7 +10,7 @@ ImageMode parseImageMode(std::string_view option, std::string_view given, std::s
   if (given == "whenAvailable") return ImageMode::WhenAvailable;
   if (given == "required") return ImageMode::Required;
   if (given == "updateLookup" && option == "fullDocument") return ImageMode::Lookup;
-  fail(ErrorCode::BadValue, "Enumeration value '{}' for field '$changeStream.{}' is not a valid value.", given, option);
+  failUnknownChoice({"$changeStream", option}, given);
 }
 
 void checkScope(const Namespace& ns, bool wholeDeployment) {

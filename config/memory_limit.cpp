@@ -40,7 +40,7 @@ std::optional<int64_t> parseByteSize(std::string_view text) {
   return std::nullopt;
 }
 
-int64_t defaultMemoryLimit() {
+int64_t availableMemory() {
   int64_t available = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   std::ifstream groups("/proc/self/cgroup");
   // Each line is "id:controllers:path", and version 2 names no controller.
@@ -50,7 +50,9 @@ int64_t defaultMemoryLimit() {
     if (controllers == "memory")
       available = lowestLimitAlong("/sys/fs/cgroup/memory", path, "/memory.limit_in_bytes", available);
   }
-  return std::max(available / 2, kLeastMemoryLimit);
+  return available;
 }
+
+int64_t defaultMemoryLimit() { return std::max(availableMemory() / 2, kLeastMemoryLimit); }
 
 }  // namespace mayfly

@@ -14,7 +14,8 @@ inline constexpr int64_t kMostMemoryLimit = int64_t{1} << 50;
 // Nothing if it is malformed or past kMostMemoryLimit.
 std::optional<int64_t> parseByteSize(std::string_view text);
 
-// Half of the machine's memory, or of the lowest limit on this process's cgroup and its ancestors.
+// The machine's memory, or the lowest limit on this process's cgroup and its ancestors.
+int64_t availableMemory();
 int64_t defaultMemoryLimit();
 
 }  // namespace mayfly

@@ -40,10 +40,20 @@ void failMissing(ArgumentName name) {
   fail(ErrorCode::IDLFailedToParse, "BSON field '{}' is missing but a required field", name.text());
 }
 
+void failUnknownChoice(ArgumentName name, std::string_view given) {
+  fail(ErrorCode::BadValue, "Enumeration value '{}' for field '{}' is not a valid value.", given, name.text());
+}
+
+size_t readChoice(ArgumentName name, std::string_view given, std::initializer_list<std::string_view> choices) {
+  const auto* found = std::ranges::find(choices, given);
+  if (found == choices.end()) failUnknownChoice(name, given);
+  return static_cast<size_t>(found - choices.begin());
+}
+
 void readArgument(ArgumentName name, Value value, bool& target) { target = ofType(name, value, Type::Bool).asBool(); }
 
 void readArgument(ArgumentName name, Value value, Flag& target) {
-  if (!value.is(Type::Bool) && !value.isNumber()) failWrongType(name, value, "[bool, long, int, decimal, double]");
+  if (!value.isBoolOrNumber()) failWrongType(name, value, "[bool, long, int, decimal, double]");
   target.on = value.isTruthy();
 }
 

@@ -36,6 +36,9 @@ struct ArgumentName {
 
 [[noreturn]] void failWrongType(ArgumentName name, Value value, std::string_view expected);
 [[noreturn]] void failMissing(ArgumentName name);
+[[noreturn]] void failUnknownChoice(ArgumentName name, std::string_view given);
+// The place of `given` among the choices. Throws if it is none of them.
+size_t readChoice(ArgumentName name, std::string_view given, std::initializer_list<std::string_view> choices);
 
 void readArgument(ArgumentName name, Value value, bool& target);
 void readArgument(ArgumentName name, Value value, Flag& target);

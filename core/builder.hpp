@@ -49,7 +49,7 @@ class Builder {
   }
 
   // In an array. A missing value becomes null.
-  void push(Value value) { add(nextPosition(), value.isMissing() ? Value::null() : value); }
+  void push(Value value) { add(nextPosition(), nullIfMissing(value)); }
   template <typename Fill>
   void pushObject(Fill&& fill) {
     nest(Type::Object, nextPosition(), fill);

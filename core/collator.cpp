@@ -38,7 +38,7 @@ Setting settingNamed(const Choice<Setting> (&choices)[N], std::string_view optio
   for (const auto& choice : choices) {
     if (choice.name == name) return choice.setting;
   }
-  fail(ErrorCode::BadValue, "Enumeration value '{}' for field 'collation.{}' is not a valid value.", name, option);
+  failUnknownChoice({"collation", option}, name);
 }
 
 template <typename Setting, size_t N>
@@ -131,8 +131,8 @@ CollatorPtr Collator::parse(DocView spec) {
   auto collator = openLocale(options.locale);
   configure(collator.getAlias(), options);
   if (options.version && *options.version != kReportedVersion) {
-    fail(ErrorCode{161}, "Requested collation version {} but the only available one is {}", *options.version,
-         kReportedVersion);
+    fail(ErrorCode::IncompatibleCollationVersion, "Requested collation version {} but the only available one is {}",
+         *options.version, kReportedVersion);
   }
   Document spelledOut = spellOut(collator.getAlias(), options.locale);
   return std::make_shared<const Collator>(collator.orphan(), std::move(spelledOut));

@@ -1,4 +1,4 @@
-// mongod's named error codes. A code without a name is written at its use, as ErrorCode{40414}.
+// mongod's named error codes. A code without a name is written at its use, as ErrorCode{40324}.
 #pragma once
 
 #include <cstdint>
@@ -50,7 +50,10 @@ namespace mayfly {
   X(ClientMetadataCannotBeMutated, 186) X(ViewPipelineMaxSizeExceeded, 195) X(InvalidResumeToken, 260) \
   X(IndexBuildAborted, 276) X(CurrentConfigNotCommittedYet, 308) X(MergeStageNoMatchingDocument, 13113) \
   X(OutOfDiskSpace, 14031) X(FileStreamFailed, 39) X(CallbackCanceled, 90) X(FileRenameFailed, 37) \
-  X(UpdateOperationFailed, 218) X(AtomicityFailure, 221)
+  X(UpdateOperationFailed, 218) X(UnsupportedFormat, 12) X(IncompatibleCollationVersion, 161) \
+  X(MaxSubPipelineDepthExceeded, 232) X(TooManyDocumentSequences, 233) \
+  X(MigrationConflict, 272) X(UnsatisfiableCommitQuorum, 278) X(ConnectionPoolExpired, 317) X(ConnectionError, 384) \
+  X(ResourceExhausted, 402) X(UpdatesStillPending, 412) X(NotARetryableWriteCommand, 50768)
 // clang-format on
 
 enum class ErrorCode : int32_t {

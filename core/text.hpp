@@ -9,6 +9,9 @@
 
 namespace mayfly {
 
+// Some editors begin a file of UTF-8 with it.
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 // Shell-like text for messages and `explain`, such as `{ a: "x" }`. Long values are cut short.
 std::string describe(Value value);
 // Throws FailedToParse. For a fault of syntax, the error's details have the `offset` at which it shows.

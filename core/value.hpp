@@ -4,6 +4,7 @@
 // document, a request or an Arena, which must outlive it. They are cheap to copy and usable on any thread.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -90,6 +91,8 @@ class Value {
   Type type() const { return type_; }
   bool is(Type type) const { return type_ == type; }
   bool isMissing() const { return is(Type::Missing); }
+  // As a switch may be written.
+  bool isBoolOrNumber() const { return is(Type::Bool) || isNumber(); }
   bool isNullish() const { return is(Type::Missing) || is(Type::Null) || is(Type::Undefined); }
   bool isInteger() const { return is(Type::Int32) || is(Type::Int64); }
   bool isNumber() const { return isInteger() || is(Type::Double) || is(Type::Decimal); }
@@ -97,6 +100,9 @@ class Value {
   bool isObject() const { return is(Type::Object); }
   bool isArray() const { return is(Type::Array); }
   bool isContainer() const { return isObject() || isArray(); }
+  bool isInfinite() const {
+    return is(Type::Double) ? std::isinf(real_) : is(Type::Decimal) && asDecimal().isInfinite();
+  }
   bool isNan() const { return is(Type::Double) ? real_ != real_ : is(Type::Decimal) && asDecimal().isNan(); }
   // False for missing, null, undefined, false and zero.
   bool isTruthy() const;
@@ -240,6 +246,9 @@ inline ArrayView Value::asArray() const { return ArrayView(asDocument()); }
 // For what has not been checked. Each is empty for a value of another type.
 inline std::string_view textOf(Value value) { return value.isString() ? value.asString() : ""; }
 inline DocView objectOrEmpty(Value value) { return value.isObject() ? value.asDocument() : DocView(); }
+inline DocView containerOrEmpty(Value value) { return value.isContainer() ? value.asDocument() : DocView(); }
 inline ArrayView arrayOrEmpty(Value value) { return value.isArray() ? value.asArray() : ArrayView(); }
+
+inline Value nullIfMissing(Value value) { return value.isMissing() ? Value::null() : value; }
 
 }  // namespace mayfly

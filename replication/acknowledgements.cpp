@@ -49,6 +49,15 @@ void Acknowledgements::awaitRead(Operation& operation, int64_t term, uint64_t re
   });
 }
 
+void Acknowledgements::awaitFollowers(Operation& operation, Instant until) {
+  const LogIndex target = engine_.latest()->position.index;
+  onProgress_.wait(operation, until, [&] {
+    const LogIndex start = engine_.log().window().start.index;
+    const std::lock_guard lock(mutex_);
+    return lastWritten_ || std::ranges::none_of(held_, [&](LogIndex last) { return last >= start && last < target; });
+  });
+}
+
 void Acknowledgements::report(int64_t term, LogIndex commit, bool isAlone, const SetConfigRef& config,
                               std::span<const LogIndex> held) {
   bool hasCommitted = false;

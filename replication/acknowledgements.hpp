@@ -33,6 +33,8 @@ class Acknowledgements {
   // Both throw PrimarySteppedDown if the reign of `term` ends short of it.
   bool awaitWrites(Operation& operation, int64_t term, const Quorum& quorum, Instant until);
   void awaitRead(Operation& operation, int64_t term, uint64_t read);
+  // Waits until every member that the history can still serve holds everything, or until `until` or the reign's end.
+  void awaitFollowers(Operation& operation, Instant until);
   // If so, everything written in the term has committed.
   bool isAloneIn(int64_t term) const { return term != 0 && aloneIn_ == term; }
 

@@ -44,6 +44,8 @@ class Replica {
     std::function<void(std::string_view)> warn;
     std::function<void()> onViewChanged;
     std::function<void()> onSteppedDown;
+    // A secondary has taken entries of that size.
+    std::function<void(size_t bytes)> onReplayed;
     // A resync has replaced the data and the history.
     std::function<void()> onDataReplaced;
     // For fault tests.

@@ -12,7 +12,6 @@ namespace mayfly {
 namespace {
 
 constexpr ErrorCode kInvalid = ErrorCode::InvalidReplicaSetConfig;
-constexpr size_t kMostMembers = 50;
 constexpr size_t kMostVoters = 7;
 constexpr int64_t kHighestPriority = 1000;
 constexpr int64_t kShortestTimeoutMillis = 100;
@@ -106,7 +105,7 @@ void SetConfig::read(DocView given, const ObjectId& setId) {
                  Argument::ignored<int64_t>("term"),
                  Argument::unsupported("configsvr")});
   name = givenName;
-  if (givenMembers.empty() || givenMembers.count() > kMostMembers)
+  if (givenMembers.empty() || std::cmp_greater(givenMembers.count(), kMostMembers))
     fail(kInvalid, "Replica set configuration must contain at least one member, and at most {}", kMostMembers);
   for (const Value member : givenMembers) {
     if (!member.isObject()) failWrongType({"ReplSetConfig", "members"}, member, "object");

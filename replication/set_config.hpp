@@ -10,6 +10,8 @@
 
 namespace mayfly {
 
+inline constexpr int64_t kMostMembers = 50;
+
 struct MemberConfig {
   int64_t id = 0;
   // In lower case, with its port.

@@ -179,8 +179,7 @@ class Transport::Loop {
 
   void close(Link& link, const std::shared_ptr<Wire>& wire) {
     if (link.wire != wire) return;
-    error_code ignored;
-    std::ignore = wire->stream.socket.close(ignored);
+    wire->stream.close();
     link.wire.reset();
     dropQueue(link);
     listener_->onBroken(wire->peer, {});

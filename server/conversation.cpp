@@ -65,8 +65,9 @@ Conversation::Next Conversation::answer(std::string_view frame) {
     try {
       request.readDocuments();
     } catch (const Error& error) {
-      // Without a reply to carry the error, closing is the only way to tell the client.
-      if (!framing_.expectsReply) throw;
+      // Without a reply to carry the error, closing is the only way to tell the client. mongod closes for one error
+      // in any case.
+      if (!framing_.expectsReply || error.code() == ErrorCode::TooManyDocumentSequences) throw;
       addCommandError(body_, error);
       return Document();
     }

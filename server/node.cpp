@@ -2,6 +2,7 @@
 
 #include "core/thread_runner.hpp"
 #include "query/catalog/collection_options.hpp"
+#include "server/memory/write_pacer.hpp"
 
 namespace mayfly {
 namespace {
@@ -28,6 +29,7 @@ Replica::Hooks hooksInto(Node& node) {
           .warn = [&node](std::string_view message) { node.log.warn(LogTopic::Replication, message); },
           .onViewChanged = [&node] { node.topology.noteChange(); },
           .onSteppedDown = [&node] { node.sessions.abortAllTransactions(); },
+          .onReplayed = [pacer = std::make_shared<WritePacer>(node)](size_t bytes) { pacer->noteReplayed(bytes); },
           .onDataReplaced =
               [&node] {
                 node.cursors.killAllForResync();

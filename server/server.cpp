@@ -8,6 +8,7 @@
 #include "server/housekeeper.hpp"
 #include "server/logging/verbosity.hpp"
 #include "server/memory/monitor.hpp"
+#include "server/memory/write_pacer.hpp"
 #include "server/net/network.hpp"
 #include "server/node.hpp"
 #include "server/process/startup.hpp"
@@ -65,7 +66,10 @@ Server::Server(const Settings& settings, const Log& log)
   std::optional<SavedState> saved = folder_ ? folder_->load(restoreStoredSchema) : std::nullopt;
   if (saved) log.info(fmt::format("Loaded {}", folder_->file()));
   if (saved && !settings.seedFolder.empty()) log.info("--seed is passed over, since there is a snapshot file");
-  if (!saved && !settings.seedFolder.empty()) saved = SavedState{loadSeed(settings.seedFolder, node_->memory, log)};
+  if (!saved && !settings.seedFolder.empty()) {
+    WritePacer pacer(*node_);
+    saved = SavedState{loadSeed(settings.seedFolder, pacer, log)};
+  }
   if (saved && saved->members["members"].isArray())
     security_->checkMemberCount(saved->members["members"].asArray().count());
   node_->replica.start(std::move(saved));

@@ -139,7 +139,7 @@ void forEachKey(const IndexDefinition& index, DocView document, MultikeyPaths& a
 }
 
 Value storedPart(const IndexDefinition& index, size_t field, Value value) {
-  if (value.isMissing()) value = Value::null();
+  value = nullIfMissing(value);
   return index.fields[field].holds == Holds::Hash ? hashedPart(value, index.collator.get()) : value;
 }
 

@@ -55,13 +55,13 @@ Ref<const Snapshot> LiveWorkspace::snapshot() { return engine_.latest(); }
 
 WriteOutcome LiveWorkspace::write(Operation& operation, const Ref<const Schema>& schema, std::span<RecordWrite> writes,
                                   std::span<const StatementResult> results) {
-  if (guard_ != nullptr) guard_->admit(writes);
+  if (guard_ != nullptr) guard_->admit(operation, writes);
   hasWritten_ = true;
   Commit commit(engine_, operation);
   WriteOutcome outcome;
   for (RecordWrite& write : writes) {
-    const Collection* collection = commit.draft().find(schema->ns);
-    if (collection == nullptr || collection->schemaRef() != schema || !collection->isCurrent(write)) break;
+    const Collection* collection = commit.draft().findUnchanged(schema);
+    if (collection == nullptr || !collection->isCurrent(write)) break;
     if (commit.intents().blocks(*schema, write)) {
       if (outcome.applied == 0) waitForTransaction(commit, operation);
       break;

@@ -25,6 +25,11 @@ class Snapshot : public RefCounted {
     const auto* found = collections_.find(std::string_view(ns.text()));
     return found != nullptr ? found->get() : nullptr;
   }
+  // Null unless there is a collection with that very schema.
+  const Collection* findUnchanged(const Ref<const Schema>& schema) const {
+    const Collection* collection = find(schema->ns);
+    return collection != nullptr && collection->schemaRef() == schema ? collection : nullptr;
+  }
   // Both in order of name.
   std::vector<const Collection*> collectionsOf(std::string_view database) const;
   std::vector<const Collection*> allCollections() const { return collectionsWithPrefix(""); }

@@ -9,6 +9,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
+#include <tuple>
 
 #include "tls/session.hpp"
 
@@ -46,6 +47,12 @@ class Stream {
     Status status;
     socket.receive(boost::asio::buffer(&next, 1), Socket::message_peek, status);
     return status;
+  }
+
+  // Whatever is outstanding ends with an error.
+  void close() {
+    Status ignored;
+    std::ignore = socket.close(ignored);
   }
 
   bool hasTlsFailed() const { return tls && !tls->failure().empty(); }

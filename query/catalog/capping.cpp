@@ -1,5 +1,4 @@
 // Catalog's capped copies of a collection. They are filled beside other writers, without the lock.
-#include "core/builder.hpp"
 #include "core/text.hpp"
 #include "query/catalog/catalog.hpp"
 #include "query/catalog/collection_options.hpp"
@@ -40,7 +39,8 @@ class CappedCopy {
       operation_.tickBytes(after != nullptr ? after->size() : 0);
       if (before == nullptr) {
         pending_.emplace_back(*schema_, 0, Document(), *after);
-        if (pending_.size() == kMostWritesPerCommit) flush();
+        pendingBytes_ += after->size();
+        if (pending_.size() == kMostWritesPerCommit || pendingBytes_ >= kMostBytesPerCommit) flush();
       } else if (after == nullptr || !before->isSameAs(*after)) {
         replace(*before, after != nullptr ? *after : Document());
       }
@@ -63,6 +63,7 @@ class CappedCopy {
     if (!pending_.empty() && workspace_.write(operation_, schema_, pending_, {}).applied < pending_.size())
       fail(ErrorCode::ConflictingOperationInProgress, "{} was changed while being filled", schema_->ns.text());
     pending_.clear();
+    pendingBytes_ = 0;
   }
 
   Workspace& workspace_;
@@ -70,20 +71,8 @@ class CappedCopy {
   Ref<const Schema> schema_;
   Records copied_;
   std::vector<RecordWrite> pending_;
+  size_t pendingBytes_ = 0;
 };
-
-std::vector<CatalogStep> replacementSteps(const Collection& original, const Ref<const Schema>& copy) {
-  auto renamed = makeRef<Schema>(*copy);
-  renamed->ns = original.schema().ns;
-  Builder description;
-  description.addObject("to", {{"db", renamed->ns.database()}, {"coll", renamed->ns.collection()}});
-  description.add("dropTarget", original.schema().uuid);
-  return {{{ChangeKind::Drop, original.schemaRef()}},
-          {{.kind = ChangeKind::Rename,
-            .schema = renamed,
-            .formerSchema = copy,
-            .detail = Document(description.finish())}}};
-}
 
 }  // namespace
 
@@ -103,8 +92,7 @@ void Catalog::convertToCapped(const Namespace& ns, int64_t bytes) {
       workspace_, operation_,
       temporaryLike(*cappedLike(*original, ns, bytes, operation_), "convertToCapped", *workspace_.snapshot()));
   const Namespace& temporary = copy.schema()->ns;
-  std::optional<Error> failure;
-  try {
+  dropUnlessFinished(workspace_, operation_, temporary, [&] {
     // The copy takes the original's place only at a moment when it lacks no write.
     for (bool replaced = false; !replaced;) {
       const auto snapshot = workspace_.snapshot();
@@ -114,17 +102,10 @@ void Catalog::convertToCapped(const Namespace& ns, int64_t bytes) {
       copy.catchUp(source.records());
       workspace_.changeCatalog(operation_, [&](const Snapshot& latest) {
         replaced = latest.find(ns) == &source && existing(latest, temporary).schemaRef() == copy.schema();
-        return replaced ? replacementSteps(source, copy.schema()) : std::vector<CatalogStep>();
+        return replaced ? renamingSteps(copy.schema(), ns, &source) : std::vector<CatalogStep>();
       });
     }
-  } catch (const Error& error) {
-    failure = error;
-  }
-  if (!failure) return;
-  // The command's own operation may have been killed.
-  Operation cleanUp(operation_.runner());
-  Catalog(workspace_, cleanUp).drop(temporary);
-  throw Error(*failure);
+  });
 }
 
 }  // namespace mayfly

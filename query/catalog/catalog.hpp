@@ -55,6 +55,9 @@ void checkDatabaseCase(const Snapshot& snapshot, std::string_view database);
 Document describeCreation(const Schema& schema);
 // The step that creates a collection in `snapshot`.
 CatalogStep creationStep(const Snapshot& snapshot, const Ref<const Schema>& schema);
+// The steps that rename a collection, in place of `replaced` unless that is null.
+std::vector<CatalogStep> renamingSteps(const Ref<const Schema>& source, const Namespace& to,
+                                       const Collection* replaced);
 // The steps that drop a database. None if it does not exist.
 std::vector<CatalogStep> databaseDropSteps(const Snapshot& snapshot, std::string_view database);
 

@@ -52,7 +52,7 @@ Options readOptions(DocView fields, FieldFilter tolerated) {
 
 void checkClustering(const Options& o) {
   const Value clustered = o.clusteredIndex;
-  if (!clustered.isObject() && !clustered.isNumber() && !clustered.is(Type::Bool))
+  if (!clustered.isObject() && !clustered.isBoolOrNumber())
     failWrongType({"create", "clusteredIndex"}, clustered, "[bool, object]");
   if (o.size) fail(ErrorCode{6049200}, "a clustered collection cannot have a 'size'");
   if (o.max) fail(ErrorCode{6049204}, "a clustered collection cannot have a 'max'");
@@ -129,16 +129,10 @@ Ref<const IndexDefinition> makeClusteredIndex(const Options& options, const Coll
   return index;
 }
 
-void checkChoice(std::string_view option, std::optional<std::string_view> given,
-                 std::initializer_list<std::string_view> choices) {
-  if (given && std::find(choices.begin(), choices.end(), *given) == choices.end()) {
-    fail(ErrorCode::BadValue, "Enumeration value '{}' for field '{}' is not a valid value.", *given, option);
-  }
-}
-
 void setValidator(Schema& schema, const Options& options, Operation& operation) {
-  checkChoice("validationLevel", options.validationLevel, {"off", "strict", "moderate"});
-  checkChoice("validationAction", options.validationAction, {"error", "warn"});
+  if (options.validationLevel)
+    readChoice({"", "validationLevel"}, *options.validationLevel, {"off", "strict", "moderate"});
+  if (options.validationAction) readChoice({"", "validationAction"}, *options.validationAction, {"error", "warn"});
   if (!options.validator || options.validator->empty()) return;
   if (schema.ns.isSystem() || schema.ns.isInInternalDatabase()) {
     fail(ErrorCode::InvalidOptions, "Document validators are not allowed on collection {}", schema.ns.text());

@@ -46,6 +46,23 @@ CatalogStep creationStep(const Snapshot& snapshot, const Ref<const Schema>& sche
   return {{.kind = ChangeKind::Create, .schema = schema, .detail = describeCreation(*schema)}};
 }
 
+Steps renamingSteps(const Ref<const Schema>& source, const Namespace& to, const Collection* replaced) {
+  auto renamed = makeRef<Schema>(*source);
+  renamed->ns = to;
+  Builder description;
+  description.addObject("to", {{"db", to.database()}, {"coll", to.collection()}});
+  Steps steps;
+  if (replaced != nullptr) {
+    description.add("dropTarget", replaced->schema().uuid);
+    steps.push_back(dropStep(*replaced));
+  }
+  steps.push_back({{.kind = ChangeKind::Rename,
+                    .schema = renamed,
+                    .formerSchema = source,
+                    .detail = Document(description.finish())}});
+  return steps;
+}
+
 Steps databaseDropSteps(const Snapshot& snapshot, std::string_view database) {
   Steps steps;
   for (const Collection* collection : snapshot.collectionsOf(database)) steps.push_back(dropStep(*collection));
@@ -106,20 +123,7 @@ void Catalog::rename(const Namespace& from, const Namespace& to, bool dropTarget
     if (findView(snapshot, to)) fail(ErrorCode::NamespaceExists, "a view already exists with that name: {}", to.text());
     if (target != nullptr && !dropTarget) fail(ErrorCode::NamespaceExists, "target namespace exists");
     checkDatabaseCase(snapshot, to.database());
-    auto renamed = makeRef<Schema>(source->schema());
-    renamed->ns = to;
-    Builder description;
-    description.addObject("to", {{"db", to.database()}, {"coll", to.collection()}});
-    Steps steps;
-    if (target != nullptr) {
-      description.add("dropTarget", target->schema().uuid);
-      steps.push_back(dropStep(*target));
-    }
-    steps.push_back({{.kind = ChangeKind::Rename,
-                      .schema = renamed,
-                      .formerSchema = source->schemaRef(),
-                      .detail = Document(description.finish())}});
-    return steps;
+    return renamingSteps(source->schemaRef(), to, target);
   });
 }
 

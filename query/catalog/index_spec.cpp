@@ -68,7 +68,7 @@ constexpr std::string_view kComparedOptions[] = {"expireAfterSeconds", "hidden",
 
 bool fits(Holds holds, Value value) {
   switch (holds) {
-    case Holds::Flag: return value.isNumber() || value.is(Type::Bool);
+    case Holds::Flag: return value.isBoolOrNumber();
     case Holds::Boolean: return value.is(Type::Bool);
     case Holds::Number:
     case Holds::Real: return value.isNumber();
@@ -282,6 +282,19 @@ Ref<const IndexDefinition> parseIndexSpec(DocView spec, const CollatorPtr& colle
 Ref<const IndexDefinition> makeIdIndex(const CollatorPtr& collectionCollator, Operation& operation) {
   const Document spec = Document::of({{"key", Document::of({{"_id", 1}}).view()}, {"name", kIdIndexName}});
   return parseIndexSpec(spec.view(), collectionCollator, operation);
+}
+
+std::optional<size_t> findIndex(const Schema& schema, Value identity) {
+  if (identity.isString()) return schema.findIndex(identity.asString());
+  std::optional<size_t> found;
+  for (size_t at = 0; at < schema.indexes.size(); ++at) {
+    if (compareValues(schema.indexes[at]->keyPattern, identity) != 0) continue;
+    if (found)
+      fail(ErrorCode::AmbiguousIndexKeyPattern, "several indexes found for key: {}, identify by name instead",
+           describe(identity));
+    found = at;
+  }
+  return found;
 }
 
 bool hasIndex(const Schema& schema, const IndexDefinition& index) {

@@ -3,7 +3,6 @@
 
 #include "core/arguments.hpp"
 #include "core/builder.hpp"
-#include "core/compare.hpp"
 #include "core/text.hpp"
 #include "query/catalog/catalog.hpp"
 #include "query/catalog/collection_options.hpp"
@@ -44,29 +43,13 @@ Ref<const Schema> withIndexes(const Schema& schema, ArrayView specs, bool ignore
   return extended;
 }
 
-// Null if the collection has changed its schema.
-const Collection* findUnchanged(const Snapshot& snapshot, const Ref<const Schema>& schema) {
-  const Collection* collection = snapshot.find(schema->ns);
-  return collection != nullptr && collection->schemaRef() == schema ? collection : nullptr;
-}
-
-size_t findByPattern(const Schema& schema, Value pattern) {
-  std::optional<size_t> found;
-  for (size_t at = 0; at < schema.indexes.size(); ++at) {
-    if (compareValues(schema.indexes[at]->keyPattern, pattern) != 0) continue;
-    if (found) fail(ErrorCode{181}, "several indexes found for key: {}, identify by name instead", describe(pattern));
-    found = at;
-  }
-  if (!found) fail(ErrorCode::IndexNotFound, "can't find index with key: {}", describe(pattern));
-  return *found;
-}
-
 // Moves the selected indexes out of `schema`.
 void takeSelected(Schema& schema, Value select, Definitions& taken) {
   if (!select.isString() && !select.isObject())
     failWrongType({"dropIndexes", "index"}, select, "[string, object, array]");
-  const auto at = select.isString() ? schema.findIndex(select.asString()) : findByPattern(schema, select);
-  if (!at) fail(ErrorCode::IndexNotFound, "index not found with name [{}]", select.asString());
+  const auto at = findIndex(schema, select);
+  if (!at && select.isString()) fail(ErrorCode::IndexNotFound, "index not found with name [{}]", select.asString());
+  if (!at) fail(ErrorCode::IndexNotFound, "can't find index with key: {}", describe(select));
   if (*at == 0 && schema.clustered) fail(ErrorCode{5979800}, "It is illegal to drop the clusteredIndex");
   if (*at == 0) fail(ErrorCode::InvalidOptions, "cannot drop _id index");
   taken.push_back(schema.indexes[*at]);
@@ -92,7 +75,7 @@ Catalog::IndexCounts Catalog::createIndexes(const Namespace& ns, ArrayView specs
     for (const auto& definition : added) builds.emplace_back(ns, definition);
     for (int round = 0; round < kMostRounds; ++round) {
       const auto snapshot = workspace_.snapshot();
-      const Collection* collection = findUnchanged(*snapshot, before);
+      const Collection* collection = snapshot->findUnchanged(before);
       size_t changed = 0;
       for (IndexBuild& build : builds)
         changed = collection != nullptr ? build.catchUp(collection->records(), &operation_) : 0;
@@ -102,7 +85,7 @@ Catalog::IndexCounts Catalog::createIndexes(const Namespace& ns, ArrayView specs
     bool published = false;
     workspace_.changeCatalog(operation_, [&](const Snapshot& snapshot) {
       std::vector<CatalogStep> steps;
-      const Collection* collection = findUnchanged(snapshot, before);
+      const Collection* collection = snapshot.findUnchanged(before);
       published = creates ? snapshot.find(ns) == nullptr : collection != nullptr;
       if (published && creates) steps.push_back(creationStep(snapshot, before));
       if (!published || added.empty()) return steps;

@@ -2,7 +2,6 @@
 #include "query/catalog/modification.hpp"
 
 #include "core/builder.hpp"
-#include "core/compare.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "query/catalog/catalog.hpp"
@@ -28,19 +27,13 @@ Value readClusteredExpiry(Value seconds) {
   return number;
 }
 
-size_t findIndex(const Schema& schema, const IndexChanges& wanted) {
+size_t positionOf(const Schema& schema, const IndexChanges& wanted) {
   if (wanted.name.has_value() == wanted.keyPattern.has_value())
     fail(ErrorCode::InvalidOptions, "Must specify either index name or key pattern.");
   if (!wanted.expireAfterSeconds && !wanted.hidden && !wanted.unique && !wanted.prepareUnique && !wanted.forceNonUnique)
     fail(ErrorCode::InvalidOptions, "no expireAfterSeconds, hidden, unique, or prepareUnique field");
   const Value identity = wanted.name ? valueOf(wanted.name) : valueOf(wanted.keyPattern);
-  std::optional<size_t> found;
-  for (size_t at = 0; at < schema.indexes.size(); ++at) {
-    const IndexDefinition& index = *schema.indexes[at];
-    if (compareValues(identity, wanted.name ? Value(index.name) : Value(index.keyPattern)) != 0) continue;
-    if (found) fail(ErrorCode::AmbiguousIndexKeyPattern, "several indexes have the key {}", describe(identity));
-    found = at;
-  }
+  const std::optional<size_t> found = findIndex(schema, identity);
   const bool isClustered = schema.clustered && found == 0;
   if (isClustered && wanted.hidden) fail(ErrorCode{6011800}, "A clusteredIndex cannot be hidden");
   if (!found || isClustered)
@@ -52,7 +45,7 @@ size_t findIndex(const Schema& schema, const IndexChanges& wanted) {
 class IndexChange {
  public:
   IndexChange(const Schema& schema, const IndexChanges& wanted)
-      : at_(findIndex(schema, wanted)), index_(*schema.indexes[at_]), wanted_(wanted) {
+      : at_(positionOf(schema, wanted)), index_(*schema.indexes[at_]), wanted_(wanted) {
     if (wanted.expireAfterSeconds) wanted_.expireAfterSeconds = checkedExpiry(*wanted.expireAfterSeconds);
     if (wanted.unique && !*wanted.unique) fail(ErrorCode::BadValue, "Cannot make index non-unique");
     if (wanted.hidden && at_ == 0) fail(ErrorCode::BadValue, "can't hide _id index");
@@ -245,7 +238,7 @@ void Catalog::modify(const Namespace& ns, const CollectionChanges& changes, Buil
 
     workspace_.changeCatalog(operation_, [&](const Snapshot& latest) {
       std::vector<CatalogStep> steps;
-      published = latest.find(ns) != nullptr && latest.find(ns)->schemaRef() == collection->schemaRef();
+      published = latest.findUnchanged(collection->schemaRef()) != nullptr;
       if (published)
         steps.push_back({{.kind = ChangeKind::Modify,
                           .schema = after,

@@ -1,5 +1,7 @@
 #include "query/catalog/temporary.hpp"
 
+#include <exception>
+
 #include "query/catalog/catalog.hpp"
 
 namespace mayfly {
@@ -23,6 +25,20 @@ Ref<Schema> temporaryLike(const Schema& model, std::string_view purpose, const S
   schema->ns = Namespace(model.ns.database(),
                          fmt::format("{}{}.{}{}", kPrefix, purpose, schema->uuid.text(), termSuffix(latest)));
   return schema;
+}
+
+void dropUnlessFinished(Workspace& workspace, Operation& operation, const Namespace& temporary,
+                        const std::function<void()>& finish) {
+  std::exception_ptr failure;
+  try {
+    return finish();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  // The command's own operation may have been killed.
+  Operation cleanUp(operation.runner());
+  Catalog(workspace, cleanUp).drop(temporary);
+  std::rethrow_exception(failure);
 }
 
 void dropAbandonedTemporaries(Workspace& workspace, Operation& operation) {

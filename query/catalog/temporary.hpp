@@ -10,6 +10,9 @@ namespace mayfly {
 // The schema of a new temporary collection that is like `model`, and in its database.
 Ref<Schema> temporaryLike(const Schema& model, std::string_view purpose, const Snapshot& latest);
 bool isTemporary(const Schema& schema);
+// Runs `finish`, which is to fill and rename the collection. If that throws, the collection is dropped first.
+void dropUnlessFinished(Workspace& workspace, Operation& operation, const Namespace& temporary,
+                        const std::function<void()>& finish);
 
 // For the primary.
 void dropAbandonedTemporaries(Workspace& workspace, Operation& operation);

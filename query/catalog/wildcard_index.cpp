@@ -23,7 +23,7 @@ struct PathBit {
 void refuseComputedFields(DocView projection) {
   for (const auto& [path, value] : projection) {
     if (path.ends_with(".$")) fail(ErrorCode{31324}, "wildcardProjection cannot be positional");
-    if (path.starts_with('$') || !(value.isObject() || value.isNumber() || value.is(Type::Bool)))
+    if (path.starts_with('$') || !(value.isObject() || value.isBoolOrNumber()))
       fail(ErrorCode{51271}, "wildcardProjection cannot have computed fields");
     if (value.isObject()) refuseComputedFields(value.asDocument());
   }

@@ -64,7 +64,7 @@ class Membership final : public PathPredicate {
   }
 
   bool matchesValue(Value value, MatchState& state) const override {
-    if (values_.contains(value.isMissing() ? Value::null() : value)) return true;
+    if (values_.contains(nullIfMissing(value))) return true;
     return std::any_of(patterns_.begin(), patterns_.end(),
                        [&](const auto& pattern) { return pattern->matchesValue(value, state); });
   }

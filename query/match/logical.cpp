@@ -47,7 +47,7 @@ struct EqualityRun {
     std::vector<bool> found(values.size());
     size_t remaining = values.size();
     const auto completes = [&](Value value) {
-      const auto index = values.find(value.isMissing() ? Value::null() : value);
+      const auto index = values.find(nullIfMissing(value));
       if (!index || found[*index]) return false;
       found[*index] = true;
       return --remaining == 0;

@@ -22,7 +22,7 @@ class DocumentPredicate : public Predicate {
 class SchemaMatch final : public DocumentPredicate {
  public:
   explicit SchemaMatch(const Clause& clause)
-      : DocumentPredicate(clause), schema_(clause.operand, clause.scope.context) {}
+      : DocumentPredicate(clause), schema_(clause.operand, clause.scope.context, /*isAtRoot=*/true) {}
 
   bool matches(DocView document, MatchState& state) const override {
     return schema_.accepts(document, *state.query.operation);

@@ -14,14 +14,13 @@ namespace {
 
 using Names = std::set<std::string_view>;
 
-DocView fieldsOf(Value spec) { return spec.isContainer() ? spec.asDocument() : DocView(); }
 bool holdsPaths(Value spec) { return spec.isObject() && !isOperatorObject(spec); }
 
 bool turnsOff(Value spec) {
   for (const Field& field : holdsPaths(spec) ? spec.asDocument() : DocView()) {
     if (turnsOff(field.value)) return true;
   }
-  return isSwitch(spec) && !spec.isTruthy();
+  return spec.isBoolOrNumber() && !spec.isTruthy();
 }
 
 bool visitReference(std::string_view text, const PathVisitor& visit) {
@@ -64,7 +63,7 @@ class FieldUse {
  private:
   // False unless it is a stage that passes on the fields that it does not name.
   bool passThrough(std::string_view name, Value spec) {
-    const DocView options = fieldsOf(spec);
+    const DocView options = containerOrEmpty(spec);
     if (name == "$match") {
       for (const Field& condition : options) readsAll_ |= !visitConditionPaths(condition, reader());
     } else if (name == "$sort") {
@@ -84,7 +83,7 @@ class FieldUse {
       write(options["as"].asString());
     } else if (name == "$densify") {
       read(options["field"].asString());
-      for (const Field& path : fieldsOf(options["partitionByFields"])) read(path.value.asString());
+      for (const Field& path : containerOrEmpty(options["partitionByFields"])) read(path.value.asString());
     } else {
       return name == "$project" || name == "$unset" || name == "$skip" || name == "$limit" || name == "$sample" ||
              name == "$unionWith";
@@ -96,7 +95,7 @@ class FieldUse {
     evaluate(projection);
     if (!projection.has("_id")) read("_id");
     for (const auto& [path, spec] : projection) {
-      if (isSwitch(spec) ? spec.isTruthy() : holdsPaths(spec) || PathStep(path).rest) read(path);
+      if (spec.isBoolOrNumber() ? spec.isTruthy() : holdsPaths(spec) || PathStep(path).rest) read(path);
     }
   }
 
@@ -166,11 +165,11 @@ class Narrowing final : public Stage {
 
 bool visitExpressionPaths(Value expression, const PathVisitor& visit) {
   if (isReference(expression)) return visitReference(expression.asString(), visit);
-  for (const auto& [name, value] : fieldsOf(expression)) {
+  for (const auto& [name, value] : containerOrEmpty(expression)) {
     if (name == "$literal" || name == "$const") continue;
     // A $getField without an input reads the row, and so does whatever follows a new meaning for CURRENT.
-    if (name == "CURRENT" || (name == "$getField" && !fieldsOf(value).has("input"))) return false;
-    for (const Field& part : name == "sortBy" ? fieldsOf(value) : DocView()) visit(part.name);
+    if (name == "CURRENT" || (name == "$getField" && !containerOrEmpty(value).has("input"))) return false;
+    for (const Field& part : name == "sortBy" ? containerOrEmpty(value) : DocView()) visit(part.name);
     if (!visitExpressionPaths(value, visit)) return false;
   }
   return true;
@@ -192,7 +191,7 @@ bool visitConditionPaths(const Field& condition, const PathVisitor& visit) {
 }
 
 bool mentionsOperator(Value spec, std::string_view name) {
-  for (const Field& field : fieldsOf(spec)) {
+  for (const Field& field : containerOrEmpty(spec)) {
     if (field.name == name || mentionsOperator(field.value, name)) return true;
   }
   return false;
@@ -200,7 +199,7 @@ bool mentionsOperator(Value spec, std::string_view name) {
 
 bool isExclusion(DocView projection) {
   for (const auto& [path, spec] : projection) {
-    const bool goesWithEither = path == "_id" && isSwitch(spec) && projection.count() > 1;
+    const bool goesWithEither = path == "_id" && spec.isBoolOrNumber() && projection.count() > 1;
     if (!goesWithEither && turnsOff(spec)) return true;
   }
   return false;

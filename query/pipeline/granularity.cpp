@@ -70,8 +70,7 @@ Granularity::Granularity(std::string_view name) : decade_(decadeOf(name)) {}
 
 Value Granularity::round(Value number, bool up, Arena& arena) const {
   const bool isDecimal = number.is(Type::Decimal);
-  if (number.toDouble() == 0 || (isDecimal ? number.asDecimal().isInfinite() : std::isinf(number.toDouble())))
-    return number;
+  if (number.toDouble() == 0 || number.isInfinite()) return number;
   if (decade_.empty()) return powerOfTwo(number, up, arena);
 
   Arena scratch;

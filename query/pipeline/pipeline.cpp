@@ -105,8 +105,8 @@ std::optional<std::vector<std::string_view>> pathsReadBy(const Field& stage) {
 bool readsNoField(DocView projection) {
   bool readsNone = !isExclusion(projection) && projection.has("_id");
   for (const auto& [name, value] : projection) {
-    const bool isFlag = value.isNumber() || value.is(Type::Bool);
-    if (isFlag ? value.isTruthy() : !visitExpressionPaths(value, [&](std::string_view) { readsNone = false; }))
+    if (value.isBoolOrNumber() ? value.isTruthy()
+                               : !visitExpressionPaths(value, [&](std::string_view) { readsNone = false; }))
       return false;
   }
   return readsNone;

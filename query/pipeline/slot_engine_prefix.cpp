@@ -34,7 +34,7 @@ bool isGroup(const Field& spec) {
 
 // Of a filter or a sort.
 bool needsClassicEngine(Value spec) {
-  for (const auto& [name, value] : spec.isContainer() ? spec.asDocument() : DocView()) {
+  for (const auto& [name, value] : containerOrEmpty(spec)) {
     if (name == "$expr") continue;
     const bool isLacking =
         name == "$jsonSchema" || name == "$within" || name.starts_with("$geo") || name.starts_with("$bits");

@@ -126,7 +126,7 @@ class CoveredScan final : public PlanNode {
         if (record == nullptr) record = &fetch(hit);
         value = valueAtPath(record->view(), access_.pathOf(field));
       }
-      fields_.push_back({access_.pathOf(field), value.isMissing() ? Value::null() : value});
+      fields_.push_back({access_.pathOf(field), nullIfMissing(value)});
     }
     Builder out;
     addNested(out, fields_);
@@ -146,7 +146,7 @@ class CoveredScan final : public PlanNode {
 std::optional<std::vector<std::string_view>> pathsKeptBy(DocView projection) {
   std::vector<std::string_view> paths;
   for (const auto& [path, value] : projection) {
-    if (!value.isNumber() && !value.is(Type::Bool)) return std::nullopt;
+    if (!value.isBoolOrNumber()) return std::nullopt;
     if (value.isTruthy()) paths.push_back(path);
     if (!value.isTruthy() && path != "_id") return std::nullopt;
   }

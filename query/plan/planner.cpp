@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "core/compare.hpp"
-
 #include "core/text.hpp"
 #include "query/plan/covering.hpp"
 #include "query/plan/index_scan.hpp"

@@ -48,13 +48,14 @@ class ProjectionParser {
       if (isPositional && field.value.isObject()) {
         fail(ErrorCode{31271}, "the positional '$' cannot be used with an expression or an object");
       }
-      if (isPositional && !isSwitch(field.value)) fail(ErrorCode{31308}, "the positional '$' cannot be given a value");
+      if (isPositional && !field.value.isBoolOrNumber())
+        fail(ErrorCode{31308}, "the positional '$' cannot be given a value");
       checkFieldPath(name);
       const std::string path = prefix + std::string(name);
       checkFieldPath(path);
       if (isPositional) {
         parsePositional(path, field.value.isTruthy());
-      } else if (isSwitch(field.value)) {
+      } else if (field.value.isBoolOrNumber()) {
         parseSwitch(path, field.value.isTruthy());
       } else if (field.value.isObject()) {
         parseObject(path, field.value.asDocument());

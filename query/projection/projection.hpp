@@ -7,9 +7,6 @@
 
 namespace mayfly {
 
-// Whether a field's specification includes or excludes it, rather than computing it.
-inline bool isSwitch(Value spec) { return spec.isNumber() || spec.is(Type::Bool); }
-
 class Projection {
  public:
   // Null for an empty spec. `filter` serves the positional `$`, and must outlive the projection.

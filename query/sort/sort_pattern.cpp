@@ -95,7 +95,7 @@ Position start(const Part& part, Row row) {
 }
 
 void appendPart(std::string& out, const Part& part, Value value, const QueryContext& context) {
-  appendKey(out, value.isMissing() ? Value::null() : value, context.collator.get(), part.descending);
+  appendKey(out, nullIfMissing(value), context.collator.get(), part.descending);
 }
 
 void appendEvaluated(std::string& out, const Part& part, const Expression& expression, Row row, QueryContext& context) {

@@ -53,7 +53,7 @@ class ElementOrder {
   }
   static Value keyOf(Value element, std::string_view path) {
     const Value key = element.isObject() ? valueAtPath(element.asDocument(), path) : Value();
-    return key.isMissing() ? Value::null() : key;
+    return nullIfMissing(key);
   }
 
   Value spec_;

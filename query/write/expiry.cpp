@@ -57,9 +57,7 @@ int64_t expireBriefly(Engine& engine, const ExpiringIndex& expiring, Date now, O
 }
 
 bool isInCatalog(const Engine& engine, const Ref<const Schema>& schema) {
-  const auto snapshot = engine.latest();
-  const Collection* collection = snapshot->find(schema->ns);
-  return collection != nullptr && collection->schemaRef() == schema;
+  return engine.latest()->findUnchanged(schema) != nullptr;
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "query/write/modify.hpp"
 
+#include <deque>
+
 #include "query/plan/plan.hpp"
 
 namespace mayfly {
@@ -11,6 +13,30 @@ struct Found {
   RecordId record;
   // The version that matched.
   Document document;
+};
+
+// All that a search has found, cut into commits.
+class Matches {
+ public:
+  void add(const Hit& hit) {
+    if (batches_.empty() || batches_.back().size() == kMostWritesPerCommit || lastBytes_ >= kMostBytesPerCommit) {
+      batches_.emplace_back();
+      lastBytes_ = 0;
+    }
+    batches_.back().push_back({hit.record, *hit.document});
+    lastBytes_ += hit.document->size();
+  }
+
+  bool empty() const { return batches_.empty(); }
+  std::vector<Found> takeBatch() {
+    std::vector<Found> batch = std::move(batches_.front());
+    batches_.pop_front();
+    return batch;
+  }
+
+ private:
+  std::deque<std::vector<Found>> batches_;
+  size_t lastBytes_ = 0;
 };
 
 // Lends a reader to a context for one search.
@@ -63,33 +89,37 @@ class Modification {
   }
 
   bool attemptMany() {
-    const Ref<const Snapshot> searched = target_.workspace.snapshot();
-    const Search search(searched, context_);
-    Plan plan(request_.query, context_);
-    const Collection* collection = plan.state().collection;
-    std::vector<Found> batch;
-    bool foundAny = false;
-    for (bool more = true; more; batch.clear()) {
-      Hit hit;
-      for (size_t bytes = 0; batch.size() < kMostWritesPerCommit && bytes < kMostBytesPerCommit && more;) {
-        more = plan.next(hit);
-        if (more) batch.push_back({hit.record, *hit.document});
-        if (more) bytes += hit.document->size();
+    Matches matches;
+    Uuid uuid;
+    std::optional<Error> failure;
+    {
+      // The search ends before the first write, or its snapshot would keep every version that the writes replace.
+      const Search search(target_.workspace.snapshot(), context_);
+      Plan plan(request_.query, context_);
+      const Collection* collection = plan.state().collection;
+      try {
+        for (Hit hit; plan.next(hit);) matches.add(hit);
+      } catch (const Error& error) {
+        // As on mongod, what matched before the filter failed is updated, but not deleted.
+        if (matches.empty() || request_.update == nullptr) throw;
+        failure = error;
       }
-      if (batch.empty()) break;
-      writeBatch(batch, collection->schema().uuid,
-                 std::exchange(foundAny, true) ? target_.workspace.snapshot() : searched);
+      if (request_.onSearched) request_.onSearched(plan);
+      if (matches.empty()) return !request_.upsert || upsert(collection);
+      uuid = collection->schema().uuid;
     }
-    if (request_.onSearched) request_.onSearched(plan);
-    if (foundAny) return result_.matched > 0;
-    return !request_.upsert || upsert(collection);
+    if (failure) target_.operation.checkInterrupt();
+    while (!matches.empty()) writeBatch(matches.takeBatch(), uuid);
+    if (failure) throw Error(*failure);
+    return result_.matched > 0;
   }
 
-  void writeBatch(std::span<const Found> rest, const Uuid& uuid, Ref<const Snapshot> snapshot) {
+  void writeBatch(std::span<const Found> rest, const Uuid& uuid) {
     std::vector<RecordWrite> writes;
     // For each write: where it is in `rest`, and how many matches before it needed no write.
     std::vector<std::pair<size_t, int64_t>> origins;
-    for (;; snapshot = target_.workspace.snapshot()) {
+    while (true) {
+      const Ref<const Snapshot> snapshot = target_.workspace.snapshot();
       const Collection* collection = snapshot->find(target_.ns);
       if (collection == nullptr || collection->schema().uuid != uuid) {
         if (result_.matched == 0) return;

@@ -71,10 +71,12 @@ void Driver::deliverEntries(const raft::Message& message, ReceivedEntries entrie
   const auto isOfItsTerm = [&](const auto& entry) { return raft::Term{entry->position.term} == last.term; };
   if (entries.result->position.index != last.index || !std::ranges::all_of(entries.entries, isOfItsTerm))
     fail(ErrorCode::ProtocolError, "an append holds other entries than it names");
+  const size_t bytes = bytesOf(entries.entries);
   received_ = std::move(entries);
   node_->receive(message);
   carryOut();
   received_ = {};
+  hooks_.onReplayed(bytes);
 }
 
 void Driver::prepareAside(const raft::Message& message, std::string_view payload, Ref<const Snapshot> base) {

@@ -33,7 +33,7 @@ void forEachDocument(const CommandCall& call, std::string_view field, const Visi
 // What a command would add. Its urgency is that of its least urgent statement.
 class Demand {
  public:
-  // Unless `looksClosely`, everything is Ordinary: telling answers from messages costs a walk over their fields.
+  // Unless `looksClosely`, each document is Ordinary: telling answers from messages costs a walk over their fields.
   Demand(CommandCall& call, bool looksClosely) : call_(call), looksClosely_(looksClosely) {
     const std::string_view name = call.command->name;
     const Target target{call.database, textOf(call.body.first().value)};
@@ -136,47 +136,43 @@ class Demand {
   Urgency urgency_ = Urgency::Draining;
 };
 
-// The most that a command holds while it runs. The allocator rounds a document up by as much as a quarter, and each
-// secondary that is slow to read has a copy waiting for it.
+// The most that a command holds while it runs. Each secondary that is slow to read has a copy waiting for it.
 size_t peakBytes(const Node& node, const Demand& demand) {
   const size_t bytes = demand.bytes();
   if (bytes < kWorthReservingBytes) return bytes;
   const SetConfigRef config = node.replica.view()->config;
   const size_t secondaries = config ? config->members.size() - 1 : 0;
   const raft::Options raft;
-  return bytes + bytes / 4 + secondaries * std::min(bytes, raft.windowBytes + raft.batchBytes);
+  return withRounding(bytes) + secondaries * std::min(bytes, raft.windowBytes + raft.batchBytes);
 }
 
 bool tryToAdmit(CommandCall& call, const Demand& demand) {
-  if (demand.urgency() == Urgency::Ordinary && call.node.replica.isAnySecondaryUnderPressure()) return false;
-  return call.node.memory.tryToSpend(peakBytes(call.node, demand), demand.urgency());
-}
-
-// Marks turn documents into history faster than the monitor looks, and would use up their own reserve.
-void shedHistoryIfUrgent(Node& node) {
-  MemoryBudget& memory = node.memory;
-  if (memory.used() <= memory.ceiling(Urgency::UnderWay)) return;
-  memory.measure();
-  if (memory.used() > memory.ceiling(Urgency::UnderWay)) shrinkHistory(node);
+  Node& node = call.node;
+  const bool isBarred = node.replica.isAnySecondaryUnderPressure();
+  const bool mayTry = !isBarred || demand.urgency() != Urgency::Ordinary;
+  if (mayTry && node.memory.tryToSpend(peakBytes(node, demand), demand.urgency())) return true;
+  const Demand closely(call, true);
+  const size_t bytes = peakBytes(node, closely);
+  if (closely.urgency() != Urgency::Ordinary) return node.memory.tryToSpend(bytes, closely.urgency());
+  return !isBarred && node.memory.awaitRoom(call.operation, bytes);
 }
 
 }  // namespace
 
-MemoryBudget::Reservation admitToMemory(CommandCall& call) {
-  if (!call.command->has(kWrites | kMayWrite)) return {};
-  shedHistoryIfUrgent(call.node);
+void admitToMemory(CommandCall& call) {
+  if (!call.command->has(kWrites | kMayWrite)) return;
+  relieveUrgentShortage(call.node);
   const Demand demand(call, false);
-  if (demand.bytes() == 0) return {};
+  if (demand.bytes() == 0) return;
   MemoryBudget& memory = call.node.memory;
   // An earlier attempt has had an effect, so a refusal would tell the client something untrue.
-  if (!tryToAdmit(call, demand) && !tryToAdmit(call, Demand(call, true)) && !call.earlierAttempt()) {
+  if (!tryToAdmit(call, demand) && !call.earlierAttempt()) {
     call.isShed = true;
     memory.countRefusal();
     if (!call.node.replica.isAnySecondaryUnderPressure()) memory.refuse();
     fail(ErrorCode::ExceededMemoryLimit, "a secondary is short of memory, so writes that add data are refused");
   }
-  if (demand.bytes() < kWorthReservingBytes) return {};
-  return {memory, peakBytes(call.node, demand)};
+  if (demand.bytes() >= kWorthReservingBytes) call.pacer.reserve(peakBytes(call.node, demand));
 }
 
 bool admitBuffer(Node& node, std::string_view command, size_t bytes) {

@@ -1,10 +1,7 @@
 // The gate's check of memory: which commands add data, and how far into the reserve each may go.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "server/memory/budget.hpp"
+#include <string_view>
 
 namespace mayfly {
 
@@ -13,7 +10,7 @@ struct CommandCall;
 struct Node;
 
 // Throws ExceededMemoryLimit, before the command has any effect.
-MemoryBudget::Reservation admitToMemory(CommandCall& call);
+void admitToMemory(CommandCall& call);
 // Whether a request that is still arriving may have a buffer of that size. `command` is empty if it is not known.
 bool admitBuffer(Node& node, std::string_view command, size_t bytes);
 // The labels that make a driver wait and try again.

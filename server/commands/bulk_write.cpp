@@ -139,11 +139,8 @@ class BulkWrite {
 
   void addFailure(const Error& error) {
     Builder out;
-    out.add({{"ok", 0.0},
-             {"idx", static_cast<int32_t>(next_)},
-             {"code", static_cast<int32_t>(error.code())},
-             {"errmsg", error.message()}});
-    out.addAll(error.details().view());
+    out.add({{"ok", 0.0}, {"idx", static_cast<int32_t>(next_)}});
+    batch_.addError(out, error);
     out.add({{"n", 0}, {"nModified", isUpdate() ? Value(0) : Value()}});
     results_.emplace_back(out.finish());
     ++errors_;

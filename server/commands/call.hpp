@@ -9,6 +9,7 @@
 #include "server/commands/command.hpp"
 #include "server/commands/envelope.hpp"
 #include "server/commands/gate.hpp"
+#include "server/memory/write_pacer.hpp"
 #include "server/node.hpp"
 #include "storage/live_workspace.hpp"
 
@@ -24,7 +25,8 @@ struct CommandCall {
         request(invocation),
         body(invocation.body),
         reply(out),
-        live(server.engine, &server.memory) {}
+        pacer(server),
+        live(server.engine, &pacer) {}
   // For a command that `outer` runs as a part of itself, and that passes no gate. Its envelope is empty.
   CommandCall(const CommandCall& outer, std::string_view innerDatabase, DocView innerBody, Builder& out);
 
@@ -76,6 +78,7 @@ struct CommandCall {
   int64_t term = 0;
   // Held if the command has a `txnNumber`.
   std::optional<Sessions::Lease> session;
+  WritePacer pacer;
   LiveWorkspace live;
   // Set while the command is being explained rather than run.
   std::optional<Verbosity> explain;

@@ -89,14 +89,13 @@ void renameCollection(CommandCall& call) {
 
 // As the reply shows it. An index is one log entry, so beyond that only the write concern counts.
 Value checkedCommitQuorum(Value quorum, const SetConfig& config) {
-  constexpr int64_t kMostMembers = 50;
   if (quorum.isNullish()) return "votingMembers";
   if (quorum.isNumber()) {
     const int64_t members = quorum.toInt64();
     if (members < 0 || members > kMostMembers)
       fail(ErrorCode::FailedToParse, "commitQuorum must be from 0 to {}", kMostMembers);
     if (members > static_cast<int64_t>(config.voters()))
-      fail(ErrorCode{278}, "Not enough data-bearing voting nodes to satisfy commit quorum");
+      fail(ErrorCode::UnsatisfiableCommitQuorum, "Not enough data-bearing voting nodes to satisfy commit quorum");
     return Value::narrowest(members);
   }
   std::string_view mode;

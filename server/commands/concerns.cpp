@@ -11,19 +11,10 @@
 namespace mayfly {
 namespace {
 
-constexpr int64_t kMostMembers = 50;
-
-size_t choose(std::string_view field, std::string_view given, std::initializer_list<std::string_view> choices) {
-  const auto* found = std::find(choices.begin(), choices.end(), given);
-  if (found == choices.end())
-    fail(ErrorCode::BadValue, "Enumeration value '{}' for field '{}' is not a valid value.", given, field);
-  return found - choices.begin();
-}
-
 void checkProvenance(std::optional<std::string_view> given) {
   if (given)
-    choose("provenance", *given,
-           {"clientSupplied", "implicitDefault", "customDefault", "getLastErrorDefaults", "internalWriteDefault"});
+    readChoice({"", "provenance"}, *given,
+               {"clientSupplied", "implicitDefault", "customDefault", "getLastErrorDefaults", "internalWriteDefault"});
 }
 
 void checkW(Value w) {
@@ -60,7 +51,7 @@ ReadConcern::ReadConcern(DocView spec) {
   checkProvenance(provenance);
   if (name)
     level = static_cast<Level>(
-        choose("readConcern.level", *name, {"local", "available", "majority", "linearizable", "snapshot"}));
+        readChoice({"readConcern", "level"}, *name, {"local", "available", "majority", "linearizable", "snapshot"}));
   if (afterClusterTime && atClusterTime)
     fail(ErrorCode::InvalidOptions, "Specifying both afterClusterTime and atClusterTime is not allowed");
   if (afterClusterTime && (level == Level::Available || level == Level::Linearizable)) {

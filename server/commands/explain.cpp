@@ -8,13 +8,6 @@
 namespace mayfly {
 namespace {
 
-Verbosity parseVerbosity(std::string_view name) {
-  if (name == "queryPlanner") return Verbosity::QueryPlanner;
-  if (name == "executionStats") return Verbosity::ExecutionStats;
-  if (name == "allPlansExecution") return Verbosity::AllPlansExecution;
-  fail(ErrorCode::BadValue, "Enumeration value '{}' for field 'explain.verbosity' is not a valid value.", name);
-}
-
 // The paths and operators of a filter, without their operands and in no particular order.
 std::string shapeOf(DocView filter) {
   std::vector<std::string> parts;
@@ -50,7 +43,8 @@ void explain(CommandCall& call) {
   call.read({required("explain", inner), {"verbosity", verbosity}});
   CommandCall explained(call, call.database, inner, call.reply);
   explained.envelope = call.envelope;
-  explained.explain = parseVerbosity(verbosity);
+  explained.explain = static_cast<Verbosity>(
+      readChoice({"explain", "verbosity"}, verbosity, {"queryPlanner", "executionStats", "allPlansExecution"}));
   const Command* command = explained.command;
   if (command == nullptr)
     fail(ErrorCode::CommandNotFound, "Explain failed due to unknown command: {}", inner.first().name);

@@ -79,7 +79,7 @@ void checkPlainRules(const CommandCall& call) {
   const Command& command = *call.command;
   const Envelope& envelope = call.envelope;
   if (envelope.txnNumber && !command.has(kRetryable)) {
-    fail(ErrorCode{50768},
+    fail(ErrorCode::NotARetryableWriteCommand,
          "txnNumber may only be provided for multi-document transactions and retryable write commands. "
          "autocommit:false was not provided, and {} is not a retryable write command.",
          command.name);
@@ -134,7 +134,7 @@ void admitAndRun(CommandCall& call, bool& entered) {
     limitTime(call, call.operation.started().plusMillis(millis));
   }
   refusePausedConsumer(call);
-  const MemoryBudget::Reservation memory = admitToMemory(call);
+  admitToMemory(call);
   injectCommandFault(call);
   awaitClusterTime(call);
   enterSession(call);
@@ -193,6 +193,7 @@ Document runCommand(Node& node, Client& client, Operation& operation, const Invo
   if (entered && call.envelope.inTransaction() && (failure || call.hadWriteError)) call.session->abort();
   const bool hasConcern = waitsForConcern(call, entered, failure);
   call.session.reset();
+  call.pacer.endReservation();
   if (call.command != nullptr) auditCommand(call, failure ? &*failure : nullptr);
   if (call.hangsUp) throw HangUp();
 

@@ -6,6 +6,7 @@
 
 #include <fstream>
 
+#include "config/memory_limit.hpp"
 #include "config/version.hpp"
 #include "core/limits.hpp"
 #include "server/commands/call.hpp"
@@ -33,9 +34,6 @@ void hostInfo(CommandCall& call) {
   utsname system{};
   uname(&system);
   const int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  // Unchanged if the control group has no limit.
-  int64_t limit = bytes;
-  if (int64_t given = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> given) limit = std::min(given, bytes);
   cpu_set_t usable{};
   sched_getaffinity(0, sizeof usable, &usable);
   rlimit files{};
@@ -46,7 +44,7 @@ void hostInfo(CommandCall& call) {
                                   {"hostname", fmt::format("{}:{}", &system.nodename[0], call.node.topology.port())},
                                   {"cpuAddrSize", 64},
                                   {"memSizeMB", bytes >> 20},
-                                  {"memLimitMB", limit >> 20},
+                                  {"memLimitMB", availableMemory() >> 20},
                                   {"numCores", Value::narrowest(sysconf(_SC_NPROCESSORS_ONLN))},
                                   {"numCoresAvailableToProcess", CPU_COUNT(&usable)},
                                   {"cpuArch", &system.machine[0]},

@@ -21,17 +21,18 @@ bool isNotPrimary(Code code) {
 
 bool isShutdown(Code code) { return code == Code::InterruptedAtShutdown || code == Code::ShutdownInProgress; }
 
-// Here and below, the codes without a name come only from fail points.
+// Here and below, some codes come only from fail points.
 bool isRetryable(Code code) {
   return isNotPrimary(code) || isShutdown(code) ||
          isOneOf(code, {Code::HostUnreachable, Code::HostNotFound, Code::NetworkTimeout, Code::SocketException,
-                        Code::ExceededTimeLimit, Code::ReadConcernMajorityNotAvailableYet, Code{317}, Code{384},
-                        Code{402}, Code{412}});
+                        Code::ExceededTimeLimit, Code::ReadConcernMajorityNotAvailableYet, Code::ConnectionPoolExpired,
+                        Code::ConnectionError, Code::ResourceExhausted, Code::UpdatesStillPending});
 }
 
 bool isTransient(Code code, bool endsTransaction, bool hasWriteConcernError) {
-  if (isOneOf(code, {Code::WriteConflict, Code::LockTimeout, Code::PreparedTransactionInProgress, Code::SnapshotTooOld,
-                     Code::SnapshotUnavailable, Code::StaleConfig, Code::StaleEpoch, Code{250}, Code{272}}))
+  if (isOneOf(code,
+              {Code::WriteConflict, Code::LockTimeout, Code::PreparedTransactionInProgress, Code::SnapshotTooOld,
+               Code::SnapshotUnavailable, Code::StaleConfig, Code::StaleEpoch, Code{250}, Code::MigrationConflict}))
     return true;
   // Once a commit may have taken effect, running the transaction again is not safe.
   if (endsTransaction) return code == Code::NoSuchTransaction && !hasWriteConcernError;

@@ -14,9 +14,7 @@ void getParameter(CommandCall& call) {
   if (selector.isObject())
     readArguments("getParameter", selector.asDocument(),
                   {{"allParameters", all}, {"showDetails", showDetails}, {"setAt", setAt}});
-  if (setAt && setAt != "startup" && setAt != "runtime")
-    fail(ErrorCode::BadValue, "Enumeration value '{}' for field 'getParameter.setAt' is not a valid value.", *setAt);
-
+  if (setAt) readChoice({"getParameter", "setAt"}, *setAt, {"startup", "runtime"});
   bool found = false;
   const auto offer = [&](std::string_view name, Value value, bool atRuntime, bool atStartup) {
     if ((!all && !call.body.has(name)) || (setAt && !(setAt == "runtime" ? atRuntime : atStartup))) return;

@@ -104,7 +104,7 @@ PipelineQuery::PipelineQuery(CommandCall& call, Cursor& cursor, PipelineRequest 
 Document PipelineQuery::writeWithin(const CommandCall& getMore, DocView aggregate) {
   CommandCall call(getMore, getMore.database, aggregate, getMore.reply);
   call.envelope.read(aggregate);
-  const MemoryBudget::Reservation memory = admitToMemory(call);
+  admitToMemory(call);
   // An error ends the cursor, so nothing reads the pointer after it.
   call_ = &call;
   Row none;

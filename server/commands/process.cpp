@@ -24,7 +24,7 @@ void getLog(CommandCall& call) {
 void logRotate(CommandCall& call) {
   call.read({});
   const Value which = call.body.first().value;
-  if (!which.isString() && !which.isNumber() && !which.is(Type::Bool))
+  if (!which.isString() && !which.isBoolOrNumber())
     fail(ErrorCode::TypeMismatch, "logRotate takes 1, 'server' or 'audit', not {}", typeName(which.type()));
   const Log& log = call.node.log;
   Log::Files files = Log::Files::All;

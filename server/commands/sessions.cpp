@@ -146,7 +146,8 @@ std::vector<Document> describeSessions(CommandCall& call, std::string_view stage
   readArguments(stage, spec.asDocument(), {{"allUsers", allUsers}, {"users", users}});
   const Owners owners = users.empty() ? Owners{call.owner()} : ownersNamed(call, users);
   if (allUsers && !users.empty())
-    fail(ErrorCode{12}, "{} may not specify {{allUsers:true}} and {{users:[...]}} at the same time", stage);
+    fail(ErrorCode::UnsupportedFormat, "{} may not specify {{allUsers:true}} and {{users:[...]}} at the same time",
+         stage);
   if ((allUsers || owners != Owners{call.owner()}) && !call.may(kCluster, "listSessions")) refuseCaller(call);
   std::map<UserDigest, std::string> names;
   for (const Document& user : Directory(*call.node.engine.latest()).records(kUsers)) {

@@ -13,17 +13,13 @@ constexpr std::string_view kSplitStage = "$changeStreamSplitLargeEvent";
 // A larger filter is listed as text that is cut short.
 constexpr size_t kLargestListedFilter = 4096;
 
-Field specOf(Value stage) {
-  return stage.isObject() && stage.asDocument().count() == 1 ? stage.asDocument().first() : Field();
-}
-
 // The stages after $changeStream. Splitting needs the stream's tokens, so it is not left to the pipeline.
 struct LaterStages {
   LaterStages(ArrayView all, Arena& arena) {
     Builder others;
     for (const Value stage : all) {
       if (splits) fail(ErrorCode{7182802}, "{} must be the last stage in the pipeline", kSplitStage);
-      const Field spec = specOf(stage);
+      const Field spec = stageField(stage);
       splits = spec.name == kSplitStage;
       if (!splits) {
         others.push(stage);
@@ -42,7 +38,7 @@ struct LaterStages {
 Interest interestOf(ArrayView stages, const StreamOptions& options, QueryContext& context) {
   Interest interest;
   for (const Value stage : stages) {
-    const Field spec = specOf(stage);
+    const Field spec = stageField(stage);
     if (spec.name != "$match") break;
     interest.require(*parseFilter(spec.value.asDocument(), context),
                      {.comparesStringsExactly = !context.collator,
@@ -89,14 +85,14 @@ class StreamResults final : public PipelineResults {
 
   bool isExhausted() const override { return stream_->isInvalidated(); }
   bool isTailing() const override { return !isExhausted(); }
-  bool isWithheld() override { return isPaused_ = findOwnPause(); }
+  bool isWithheld() override { return isPaused_ = hasPause(); }
   void noteEnd(std::string_view cause) override { consumer_.noteEnd(cause); }
 
   bool await(Instant until) override {
     try {
       if (!isPaused_) return stream_->await(until);
       Subscription pauses(node_.dispatcher, kPauses);
-      return !findOwnPause() || pauses.await(*context_.operation, until);
+      return !hasPause() || pauses.await(*context_.operation, until);
     } catch (const Error& error) {
       isDisconnected_ = error.code() == ErrorCode::ClientDisconnect;
       throw;
@@ -119,7 +115,7 @@ class StreamResults final : public PipelineResults {
     return splitter_ && splitter_->hasMore() ? splitter_->position() : stream_->position();
   }
 
-  bool findOwnPause() const {
+  bool hasPause() const {
     return static_cast<bool>(findPause(*node_.engine.committed(), consumer_.appName(), consumer_.address(),
                                        consumer_.scope(), Consuming::ByStream));
   }

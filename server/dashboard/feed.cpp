@@ -2,6 +2,7 @@
 // since the one before, up to a limit, and how much it leaves out. The user's rights are checked again for each.
 #include <ranges>
 
+#include "changestream/event.hpp"
 #include "core/text.hpp"
 #include "server/dashboard/routes.hpp"
 
@@ -11,11 +12,18 @@ namespace {
 constexpr int64_t kMostItems = 100;
 // A tail looks no further back than this for each message.
 constexpr LogIndex kMostEntries = 5000;
-// In the order of Message::State, and of ChangeKind.
-constexpr std::string_view kStateNames[] = {"waiting",    "locked",   "processed", "answered",
-                                            "unanswered", "timedOut", "deleted"};
-constexpr std::string_view kKindNames[] = {"insert", "update",        "delete",      "create", "drop",
-                                           "rename", "createIndexes", "dropIndexes", "modify", "dropDatabase"};
+std::string_view nameOf(Message::State state) {
+  switch (state) {
+    case Message::State::Waiting: return "waiting";
+    case Message::State::Locked: return "locked";
+    case Message::State::Processed: return "processed";
+    case Message::State::Answered: return "answered";
+    case Message::State::Unanswered: return "unanswered";
+    case Message::State::TimedOut: return "timedOut";
+    case Message::State::Deleted: return "deleted";
+  }
+  return "";
+}
 
 void addMessage(Builder& out, const Message& message) {
   out.add({{"id", message.id},
@@ -24,7 +32,7 @@ void addMessage(Builder& out, const Message& message) {
            {"topic", message.topic},
            {"sender", message.sender},
            {"exclusive", message.isExclusive},
-           {"state", kStateNames[static_cast<size_t>(message.state)]},
+           {"state", nameOf(message.state)},
            {"text", message.text}});
   out.addArrayOf("recipients", message.recipients);
   out.addArrayOf("handlers", message.handlers);
@@ -101,11 +109,10 @@ class Feed {
     out.addArray("events", [&] {
       for (const auto& [time, change] : std::span(events).subspan(static_cast<size_t>(surplus))) {
         const Document& shown = change->after ? change->after : change->detail;
-        out.pushObject(
-            {{"time", time.millis},
-             {"kind", kKindNames[static_cast<size_t>(change->kind)]},
-             {"id", change->isRecordChange() ? describe((change->after ? change->after : change->before)["_id"]) : ""},
-             {"text", shown ? describe(shown.view()) : ""}});
+        out.pushObject({{"time", time.millis},
+                        {"kind", change->kind == ChangeKind::Update ? "update" : operationType(*change)},
+                        {"id", change->isRecordChange() ? describe(documentIdOf(*change)) : ""},
+                        {"text", shown ? describe(shown.view()) : ""}});
       }
     });
     // Of the entries that it did not look at, each is taken for one event.

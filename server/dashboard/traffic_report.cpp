@@ -2,6 +2,7 @@
 #include <fmt/chrono.h>
 
 #include "changestream/registrations.hpp"
+#include "core/text.hpp"
 #include "server/broker/messages.hpp"
 #include "server/dashboard/routes.hpp"
 #include "server/logging/line.hpp"
@@ -103,7 +104,8 @@ std::string csvCell(std::string_view text) {
 
 std::string toCsv(const Rows& rows, std::string_view grouping) {
   // The byte order mark makes spreadsheets read it as UTF-8.
-  std::string csv = fmt::format("\xef\xbb\xbf{},start,messages,answered,unanswered,p50_ms,p95_ms,p99_ms\r\n", grouping);
+  std::string csv =
+      fmt::format("{}{},start,messages,answered,unanswered,p50_ms,p95_ms,p99_ms\r\n", kByteOrderMark, grouping);
   for (const auto& [name, row] : rows) {
     for (const auto& [start, tally] : row.tallies) {
       csv += fmt::format("{},{:%FT%TZ},{},{},{}", csvCell(name), fmt::gmtime(start / 1000), tally.messages,

@@ -24,10 +24,7 @@
 namespace mayfly {
 
 // Beast finds these two by their names. The socket is closed in any case when the session ends.
-void beast_close_socket(Stream& stream) {
-  Stream::Status ignored;
-  std::ignore = stream.socket.close(ignored);
-}
+void beast_close_socket(Stream& stream) { stream.close(); }
 
 template <typename Then>
 void async_teardown(boost::beast::role_type /*role*/, Stream& stream, Then&& then) {

@@ -34,9 +34,9 @@ constexpr std::string_view kSilentComponents =
     "tenantMigration,test,transaction,write";
 
 int levelOf(std::string_view name, Value value, int lowest) {
-  const bool isNumeric = value.isNumber() || value.is(Type::Bool);
   const int64_t level = value.isNumber() ? value.toInt64() : static_cast<int64_t>(value.isTruthy());
-  if (!isNumeric || level < lowest) fail(ErrorCode::BadValue, "Invalid value for {}: {}", name, describe(value));
+  if (!value.isBoolOrNumber() || level < lowest)
+    fail(ErrorCode::BadValue, "Invalid value for {}: {}", name, describe(value));
   return static_cast<int>(std::min<int64_t>(level, Log::kMostVerbose));
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/error.hpp"
 #include "core/limits.hpp"
 #include "server/state/parameters.hpp"
-#include "storage/collection.hpp"
 
 namespace mayfly {
 namespace {
@@ -15,9 +15,11 @@ constexpr int64_t kFreshMicros = 1000;
 constexpr int64_t kReadingsPerLimit = 128;
 // So that a reject mark of 100% still leaves a reserve, and fragments of pages have an allowance.
 constexpr int64_t kTwentieth = 20;
+// Most commands have used or given back what they reserved long before.
+constexpr int64_t kLongestWaitMillis = 1000;
+// As a fraction of the limit.
+constexpr int64_t kReleasableShare = 64;
 constexpr int64_t kLeastScratchBytes = int64_t{256} * 1024;
-// A batch of writes that adds no more than this is taken for marks.
-constexpr int64_t kSmallGrowthBytes = int64_t{64} * 1024;
 
 }  // namespace
 
@@ -38,6 +40,13 @@ int64_t MemoryBudget::ceiling(Urgency urgency) const {
 MemoryReading MemoryBudget::measure() {
   const std::lock_guard lock(measuring_);
   return measureLocked();
+}
+
+MemoryReading MemoryBudget::measureAndPurge() {
+  const MemoryReading reading = measure();
+  const Marks now = marks();
+  if (reading.resident > now.warn && reading.releasable > now.limit / kReleasableShare) releaseFreePages();
+  return reading;
 }
 
 MemoryReading MemoryBudget::measureLocked() {
@@ -73,7 +82,7 @@ bool MemoryBudget::tryToSpend(size_t bytes, Urgency urgency) {
     if (isOld || spent_ > now.limit / kReadingsPerLimit || rejectMarkWhenMeasured_ != now.reject) measureLocked();
     if (!fits()) return false;
   }
-  spent_.fetch_add(wanted, std::memory_order_relaxed);
+  spend(bytes);
   return true;
 }
 
@@ -83,24 +92,25 @@ void MemoryBudget::require(size_t bytes, Urgency urgency) {
   refuse();
 }
 
+void MemoryBudget::release(size_t bytes) {
+  reserved_ -= static_cast<int64_t>(bytes);
+  onRelease_.wakeAll();
+}
+
+bool MemoryBudget::awaitRoom(Operation& operation, size_t bytes) {
+  bool isSpent = false;
+  onRelease_.wait(operation, Instant::now().plusMillis(kLongestWaitMillis), [&] {
+    isSpent = isSpent || tryToSpend(bytes, Urgency::Ordinary);
+    return isSpent || used() + static_cast<int64_t>(bytes) > ceiling(Urgency::Ordinary);
+  });
+  return isSpent;
+}
+
 void MemoryBudget::refuse() const {
   const Marks now = marks();
   fail(ErrorCode::ExceededMemoryLimit,
        "the server is short of memory: {} MB of {} MB are in use, and writes that add data are refused from {} MB",
        used() / kMegabyte, now.limit / kMegabyte, now.reject / kMegabyte);
-}
-
-void MemoryBudget::admit(std::span<const RecordWrite> writes) {
-  int64_t growth = 0;
-  int64_t copied = 0;
-  for (const RecordWrite& write : writes) {
-    growth += static_cast<int64_t>(write.after.size()) - static_cast<int64_t>(write.before.size());
-    // History keeps the old version for a while.
-    if (write.before) copied += static_cast<int64_t>(write.after.size());
-  }
-  if (copied > 0) spent_.fetch_add(copied, std::memory_order_relaxed);
-  if (growth > 0)
-    require(static_cast<size_t>(growth), growth <= kSmallGrowthBytes ? Urgency::Draining : Urgency::UnderWay);
 }
 
 size_t MemoryBudget::batchBytes() const {

@@ -1,15 +1,15 @@
 // MemoryBudget: whether there is room for something, judged by the gauge's last reading and what has been let in since.
 //
 // Between the reject mark and the limit lies a reserve. Each urgency may use a larger share of it than the one before,
-// so that what drains a queue is the last thing to be refused. Usable on any thread; nothing here suspends.
+// so that what drains a queue is the last thing to be refused. Usable on any thread; only awaitRoom() suspends.
 #pragma once
 
 #include <atomic>
 #include <mutex>
 
 #include "core/clock.hpp"
+#include "core/wait_list.hpp"
 #include "server/memory/gauge.hpp"
-#include "storage/growth_guard.hpp"
 
 namespace mayfly {
 
@@ -24,33 +24,24 @@ enum class Urgency : uint8_t {
   Cursor = 130,    // a reader drains too, but the cursors that it leaves open are bounded
 };
 
-class MemoryBudget final : public GrowthGuard {
+// The allocator rounds a document up by as much as a quarter.
+constexpr size_t withRounding(size_t bytes) { return bytes + bytes / 4; }
+
+class MemoryBudget {
  public:
   explicit MemoryBudget(const Parameters& parameters) : parameters_(parameters) {}
-
-  // Keeps room for a command for as long as it lives.
-  class Reservation {
-   public:
-    Reservation() = default;
-    Reservation(MemoryBudget& budget, size_t bytes) : budget_(&budget), bytes_(static_cast<int64_t>(bytes)) {
-      budget.reserved_ += bytes_;
-    }
-    Reservation(const Reservation&) = delete;
-    Reservation& operator=(const Reservation&) = delete;
-    ~Reservation() {
-      if (budget_ != nullptr) budget_->reserved_ -= bytes_;
-    }
-
-   private:
-    MemoryBudget* budget_ = nullptr;
-    int64_t bytes_ = 0;
-  };
 
   // If it fits, it counts as spent until the next reading.
   bool tryToSpend(size_t bytes, Urgency urgency);
   // The same, but throws ExceededMemoryLimit.
   void require(size_t bytes, Urgency urgency);
-  void admit(std::span<const RecordWrite> writes) override;
+  // Whether it fits or not.
+  void spend(size_t bytes) { spent_.fetch_add(static_cast<int64_t>(bytes), std::memory_order_relaxed); }
+  // Room that running commands are about to use, and that Ordinary writes must leave.
+  void reserve(size_t bytes) { reserved_ += static_cast<int64_t>(bytes); }
+  void release(size_t bytes);
+  // Spends as an Ordinary write does, but waits a little while only reserved room is in the way.
+  bool awaitRoom(Operation& operation, size_t bytes);
   [[noreturn]] void refuse() const;
 
   // What one batch of a reply, and one sort or group, may hold now.
@@ -67,6 +58,8 @@ class MemoryBudget final : public GrowthGuard {
   int64_t ceiling(Urgency urgency) const;
   int64_t used() const { return measured_.load(std::memory_order_relaxed) + spent_.load(std::memory_order_relaxed); }
   MemoryReading measure();
+  // The same, and gives free pages back to the system if memory is short and they are many.
+  MemoryReading measureAndPurge();
 
   void countRefusal() { ++refusals_; }
   int64_t refusals() const { return refusals_.load(); }
@@ -84,6 +77,7 @@ class MemoryBudget final : public GrowthGuard {
   std::atomic<int64_t> rejectMarkWhenMeasured_{0};
   std::atomic<int64_t> measuredAtMicros_{0};
   std::mutex measuring_;
+  WaitList onRelease_;
 };
 
 }  // namespace mayfly

@@ -54,4 +54,9 @@ void releaseFreePages() {
   if (mallctl != nullptr) mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0);
 }
 
+void resumePurgingAfterFork() {
+  bool purges = true;
+  if (mallctl != nullptr) mallctl("background_thread", nullptr, nullptr, &purges, sizeof purges);
+}
+
 }  // namespace mayfly

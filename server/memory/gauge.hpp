@@ -17,5 +17,7 @@ struct MemoryReading {
 // Takes about a tenth of a millisecond.
 MemoryReading readMemory();
 void releaseFreePages();
+// A fork stops the thread that gives them back by itself.
+void resumePurgingAfterFork();
 
 }  // namespace mayfly

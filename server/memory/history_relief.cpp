@@ -26,6 +26,8 @@ struct HistoryRelief {
   std::vector<LogIndex> unread;
 };
 
+bool isUrgent(const MemoryBudget& memory) { return memory.used() > memory.ceiling(Urgency::UnderWay); }
+
 int64_t bytesHeldAlone(const LogEntry& entry, const Snapshot& data) {
   size_t shared = 0;
   for (const Change& change : entry.changes) {
@@ -92,15 +94,20 @@ void shrinkHistory(Node& node) {
   MemoryBudget& memory = node.memory;
   const MemoryBudget::Marks marks = memory.marks();
   const int64_t used = memory.used();
-  HistoryRelief relief{.wantedBytes = used - marks.warn,
-                       .keptBytes = marks.limit / kFloorShare,
-                       .isUrgent = used > memory.ceiling(Urgency::UnderWay)};
+  HistoryRelief relief{
+      .wantedBytes = used - marks.warn, .keptBytes = marks.limit / kFloorShare, .isUrgent = isUrgent(memory)};
   if (isMemoryFull(node)) relief.mostRecentBytes = marks.limit / kRecentShare;
   if (!relief.isUrgent) relief.unread = node.broker.consumers().oldestUnreadEntries();
   const LogIndex last = lastEntryToForget(node.engine, relief);
   if (last == 0) return;
   node.engine.forgetHistoryThrough(last);
   memory.measure();
+}
+
+void relieveUrgentShortage(Node& node) {
+  if (!isUrgent(node.memory)) return;
+  node.memory.measureAndPurge();
+  if (isUrgent(node.memory)) shrinkHistory(node);
 }
 
 }  // namespace mayfly

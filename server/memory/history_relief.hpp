@@ -14,4 +14,8 @@ bool isMemoryFull(const Node& node);
 // Forgets the oldest entries until usage is back at the warning mark, or the history at its floor.
 void shrinkHistory(Node& node);
 
+// The same for writers, whose marks turn documents into history faster than the monitor looks, and would use up their
+// own reserve. It does nothing unless the shortage is urgent.
+void relieveUrgentShortage(Node& node);
+
 }  // namespace mayfly

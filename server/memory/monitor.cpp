@@ -17,8 +17,6 @@ constexpr int64_t kLeastMillis = 10;
 constexpr int64_t kMostMillis = 250;
 constexpr int64_t kRestPerWork = 5;
 constexpr int64_t kMillisBetweenAnnouncements = 1000;
-// As a fraction of the limit.
-constexpr int64_t kReleasableShare = 64;
 
 }  // namespace
 
@@ -42,9 +40,8 @@ void MemoryMonitor::run() {
 int64_t MemoryMonitor::look() {
   MemoryBudget& memory = node_.memory;
   const MemoryBudget::Marks marks = memory.marks();
-  const MemoryReading reading = memory.measure();
+  const MemoryReading reading = memory.measureAndPurge();
   if (memory.used() > marks.warn) shrinkHistory(node_);
-  if (reading.resident > marks.warn && reading.releasable > marks.limit / kReleasableShare) releaseFreePages();
   node_.replica.reportMemoryPressure(memory.used() > marks.reject);
   announce();
   return std::clamp((marks.warn - reading.resident) / kFloodBytesPerMilli, kLeastMillis, kMostMillis);

@@ -2,10 +2,8 @@
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/write.hpp>
-#include <tuple>
 
 #include "server/node.hpp"
-#include "server/security/security.hpp"
 #include "server/wire/preview.hpp"
 
 namespace mayfly {
@@ -19,27 +17,20 @@ constexpr size_t kLargestIdleBuffer = size_t{64} * 1024;
 constexpr size_t kMostIdleFibers = 64;
 // Then a command goes to the back of the workers' queue.
 constexpr int64_t kWorkerTurnMicros = 5000;
-// Drivers monitor a server without logging in, so a stranger may rest this many times longer than a request may take.
-constexpr int64_t kRestPerRequest = 30;
 // A timer counts in nanoseconds, which a later deadline could overflow. Waking early is allowed.
 constexpr int64_t kLongestParkMicros = int64_t{3600} * 1000 * 1000;
-
-// A handshake record of TLS 1.x. As the length of a first frame, that would be over 64 kB.
-bool beginsTls(std::string_view start) {
-  return std::string_view("\x16\x03").starts_with(start.substr(0, 2)) && (start.size() < 3 || start[2] != 0);
-}
 
 }  // namespace
 
 Connection::Connection(Node& node, IoThread& home, asio::io_context& workers, Socket socket, Endpoints endpoints)
-    : node_(node),
-      home_(home),
+    : home_(home),
       workers_(workers),
       stream_(std::move(socket)),
       timer_(home.context),
-      strangerTimer_(home.context),
       conversation_(node, std::move(endpoints), *this),
-      buffer_(kFirstBufferBytes) {
+      doorstep_(node, stream_, conversation_),
+      buffer_(kFirstBufferBytes),
+      courtesy_(node.counters) {
   home_.connections.insert(this);
 }
 
@@ -50,72 +41,28 @@ Connection::~Connection() {
 
 void Connection::shutDown() {
   conversation_.interrupt(ErrorCode::InterruptedAtShutdown);
-  close();
+  stream_.close();
 }
 
-void Connection::close() {
-  error_code ignored;
-  std::ignore = stream_.socket.close(ignored);
-}
-
-void Connection::refuse(std::string_view cause) {
-  conversation_.noteRefusal(cause);
-  close();
-}
-
-void Connection::cutOff() { refuse("the client is slow with a large message, and memory is short"); }
+void Connection::cutOff() { doorstep_.refuse("the client is slow with a large message, and memory is short"); }
 
 void Connection::start() {
-  const bool offersTls = node_.security.tls() != nullptr;
-  if (offersTls || conversation_.isStranger()) limitWait(Wait::ForRest);
-  if (!offersTls) return awaitRequest();
-  stream_.socket.async_wait(Socket::wait_read, [self = shared_from_this()](error_code) { self->chooseProtocol(); });
-}
-
-void Connection::chooseProtocol() {
-  char first[3];
-  error_code error;
-  const size_t bytes = stream_.socket.receive(asio::buffer(first), Socket::message_peek, error);
-  if (error) return error == asio::error::would_block ? start() : close();
-  if (beginsTls({first, bytes})) return shakeHands();
-  if (node_.security.tls()->mode() == TlsContexts::Mode::Require) return refuse("the client does not use TLS");
-  if (!conversation_.isStranger()) limitWait(Wait::None);
-  awaitRequest();
-}
-
-void Connection::shakeHands() {
-  stream_.tls = node_.security.tls()->accept(stream_.socket.native_handle());
-  stream_.shakeHands([self = shared_from_this()](error_code error) {
-    if (error) return self->stream_.hasTlsFailed() ? self->refuse(self->stream_.describe(error)) : self->close();
-    self->conversation_.noteCertificate(self->stream_.tls->peer());
-    if (!self->conversation_.isStranger()) self->limitWait(Wait::None);
-    self->awaitRequest();
-  });
-}
-
-// The time for a request runs from its first byte, however slowly the others come.
-void Connection::limitWait(Wait wait) {
-  if (std::exchange(wait_, wait) == wait) return;
-  if (wait == Wait::None) return void(strangerTimer_.cancel());
-  const int64_t millis = node_.parameters.preAuthTimeoutMillis * (wait == Wait::ForNext ? kRestPerRequest : 1);
-  strangerTimer_.expires_after(std::chrono::milliseconds(millis));
-  strangerTimer_.async_wait([weak = weak_from_this(), wait](error_code cancelled) {
-    const auto self = weak.lock();
-    if (!cancelled && self && self->wait_ == wait) self->refuse("the client took too long before logging in");
-  });
+  doorstep_.receive(shared_from_this(), [this] { awaitRequest(); });
 }
 
 void Connection::awaitRequest() {
   const std::string_view arrived(buffer_.data() + begin_, end_ - begin_);
-  if (!arrived.empty() && wait_ == Wait::ForNext) limitWait(Wait::ForRest);
+  if (!arrived.empty()) doorstep_.onRequestBegun();
   if (arrived.size() < sizeof(int32_t)) return readMore(kHeaderBytes);
   const auto length = frameLength(arrived.data());
-  const bool isTooLarge = length && wait_ != Wait::None && *length > conversation_.largestFrame();
+  const bool isTooLarge = length && doorstep_.isTimingClient() && *length > conversation_.largestFrame();
   if (length && !isTooLarge && mayBeRequest(arrived))
     return arrived.size() < *length ? readMore(*length) : beginJob(*length);
-  if (!stream_.tls && beginsTls(arrived) && !mayBeRequest(arrived)) return refuse("the client uses TLS, which is off");
-  if (isTooLarge) return refuse("the message is too large for a client that has not logged in");
-  refuse(length ? "the message has an unsupported opcode" : "no message can have the length that this one announces");
+  if (!stream_.tls && beginsTls(arrived) && !mayBeRequest(arrived))
+    return doorstep_.refuse("the client uses TLS, which is off");
+  if (isTooLarge) return doorstep_.refuse("the message is too large for a client that has not logged in");
+  doorstep_.refuse(length ? "the message has an unsupported opcode"
+                          : "no message can have the length that this one announces");
 }
 
 void Connection::readMore(size_t frameBytes) {
@@ -138,7 +85,7 @@ void Connection::readMore(size_t frameBytes) {
   if (end_ == 0 && buffer_.size() > kLargestIdleBuffer) buffer_ = std::vector<char>(kFirstBufferBytes);
   stream_.async_read_some(asio::buffer(buffer_.data() + end_, buffer_.size() - end_),
                           [self = shared_from_this()](error_code error, size_t bytes) {
-                            if (error) return self->close();
+                            if (error) return self->stream_.close();
                             self->end_ += bytes;
                             self->awaitRequest();
                           });
@@ -149,7 +96,7 @@ void Connection::dropFrame(size_t bytesLeft) {
   if (bytesLeft == 0) return sendReply();
   stream_.async_read_some(asio::buffer(buffer_, bytesLeft),
                           [self = shared_from_this(), bytesLeft](error_code error, size_t bytes) {
-                            error ? self->close() : self->dropFrame(bytesLeft - bytes);
+                            error ? self->stream_.close() : self->dropFrame(bytesLeft - bytes);
                           });
 }
 
@@ -158,7 +105,7 @@ void Connection::beginJob(size_t frameBytes) {
   frame_ = {buffer_.data() + begin_, frameBytes};
   begin_ += frameBytes;
   home_.transfers->release(*this);
-  limitWait(Wait::None);
+  doorstep_.onRequestComplete();
   if (home_.idleFibers.empty()) {
     fiber_ = std::make_unique<Fiber>();
   } else {
@@ -242,8 +189,8 @@ void Connection::finishJob() {
   }
   if (home_.idleFibers.size() < kMostIdleFibers) home_.idleFibers.push_back(std::move(fiber_));
   fiber_.reset();
-  if (conversation_.isStranger()) limitWait(Wait::ForNext);
-  if (next_ == Conversation::Next::Close) return close();
+  doorstep_.onAnswered();
+  if (next_ == Conversation::Next::Close) return stream_.close();
   // Replies leave in a burst behind the requests that are ready, so that a busy client is woken once for them all.
   asio::post(home_.context, [self = shared_from_this()] { self->sendReply(); });
 }
@@ -254,14 +201,14 @@ void Connection::sendReply() {
   std::array<asio::const_buffer, 2> parts = {asio::buffer(reply.head), asio::buffer(reply.body)};
   error_code error;
   const size_t sent = reply.body.empty() ? stream_.writeAtOnce(parts[0], error) : stream_.writeAtOnce(parts, error);
-  if (error && error != asio::error::would_block) return close();
+  if (error && error != asio::error::would_block) return stream_.close();
   if (sent == reply.head.size() + reply.body.size()) return afterReply();
   parts[1] += sent - std::min(sent, parts[0].size());
   parts[0] += sent;
   if (const size_t held = buffer_.size() + conversation_.replyBytes(); held > 2 * kLargestIdleBuffer)
     home_.transfers->hold(*this, held);
   asio::async_write(stream_, parts, [self = shared_from_this()](error_code failure, size_t) {
-    failure ? self->close() : self->afterReply();
+    failure ? self->stream_.close() : self->afterReply();
   });
 }
 

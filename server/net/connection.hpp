@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "server/conversation.hpp"
+#include "server/net/doorstep.hpp"
 #include "server/net/io_thread.hpp"
 #include "server/state/courtesy.hpp"
 #include "tls/stream.hpp"
@@ -37,13 +38,7 @@ class Connection final : public std::enable_shared_from_this<Connection>,
 
  private:
   enum class Sleep : uint8_t { Awake, Parked, Woken };
-  // What a client that has not proved itself is given a limited time for.
-  enum class Wait : uint8_t { None, ForRest, ForNext };
 
-  void chooseProtocol();
-  void shakeHands();
-  void limitWait(Wait wait);
-  void refuse(std::string_view cause);
   void awaitRequest();
   void readMore(size_t frameBytes);
   void dropFrame(size_t bytesLeft);
@@ -55,7 +50,6 @@ class Connection final : public std::enable_shared_from_this<Connection>,
   void finishJob();
   void sendReply();
   void afterReply();
-  void close();
 
   void cutOff() override;
   void run() noexcept override;
@@ -64,14 +58,12 @@ class Connection final : public std::enable_shared_from_this<Connection>,
   void park(Instant deadline) override;
   void wake() override;
 
-  const Node& node_;
   IoThread& home_;
   boost::asio::io_context& workers_;
   Stream stream_;
   boost::asio::steady_timer timer_;
-  boost::asio::steady_timer strangerTimer_;
-  Wait wait_ = Wait::None;
   Conversation conversation_;
+  Doorstep doorstep_;
 
   // Bytes from `begin_` to `end_` have been read and not yet handled.
   std::vector<char> buffer_;
@@ -87,7 +79,7 @@ class Connection final : public std::enable_shared_from_this<Connection>,
   std::optional<WorkGuard> away_;
   bool onWorker_ = false;
   Instant onWorkerSince_;
-  Courtesy courtesy_{node_.counters};
+  Courtesy courtesy_;
   // Set if the job has suspended to wait, rather than to move.
   std::optional<Instant> parkUntil_;
   std::atomic<Sleep> sleep_{Sleep::Awake};

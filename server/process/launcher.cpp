@@ -10,11 +10,8 @@
 #include <fstream>
 #include <thread>
 
+#include "server/memory/gauge.hpp"
 #include "server/process/system.hpp"
-
-// Weak, because a sanitizer's build has no jemalloc.
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" [[gnu::weak]] int mallctl(const char* name, void* value, size_t* valueSize, void* newValue, size_t newSize);
 
 namespace mayfly {
 namespace {
@@ -45,9 +42,7 @@ std::optional<int> Background::enter() {
   if (child == 0) {
     toParent_ = ends[1];
     setsid();
-    // A fork turns off jemalloc's purging.
-    bool purges = true;
-    if (mallctl != nullptr) mallctl("background_thread", nullptr, nullptr, &purges, sizeof purges);
+    resumePurgingAfterFork();
     return std::nullopt;
   }
   if (char ready = 0; read(ends[0], &ready, 1) == 1) {

@@ -5,6 +5,7 @@
 
 #include "auth/key_file.hpp"
 #include "config/settings.hpp"
+#include "core/text.hpp"
 #include "server/security/member_login.hpp"
 
 namespace mayfly {
@@ -25,7 +26,6 @@ auto readSecretFile(std::string_view flag, const std::string& path, const Parse&
     text.resize(static_cast<size_t>(file.gcount()));
     if (text.size() > kMostFileBytes) fail(ErrorCode::BadValue, "it is larger than 1 MB");
     if (text.find('\0') != std::string::npos) fail(ErrorCode::BadValue, "it is not UTF-8 text; is it saved as UTF-16?");
-    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
     return parse(std::string_view(text).substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
   } catch (const Error& error) {
     fail(error.code(), "{} {}: {}", flag, path, error.message());

@@ -3,6 +3,7 @@
 #include "core/arguments.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "query/expression/random.hpp"
 
 namespace mayfly {
 
@@ -45,7 +46,7 @@ Document FailPoint::fire(const std::function<bool(DocView)>& applies) {
     --skip_;
     return {};
   }
-  if (static_cast<double>(secureRandom() >> 11) * 0x1p-53 >= probability_) return {};
+  if (Random().fraction() >= probability_) return {};
   if (times_ > 0) on_ = --times_ != 0;
   ++fired_;
   return data_;

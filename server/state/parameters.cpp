@@ -101,7 +101,7 @@ Value Parameters::get(const Row& row) const {
 void Parameters::set(const Row& row, Value value) {
   if (row.type == Type::Array)
     return void(this->*row.member = parseMechanisms(value.isString() ? value.asString() : describe(value)));
-  if (row.type == Type::Bool && (value.is(Type::Bool) || value.isNumber())) {
+  if (row.type == Type::Bool && value.isBoolOrNumber()) {
     this->*row.member = value.isTruthy() ? 1 : 0;
     return;
   }

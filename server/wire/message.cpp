@@ -159,7 +159,7 @@ void Request::readSections() {
     if (kind != 1) fail(ErrorCode{40432}, "Unknown section kind {}", kind);
     const size_t size = size_t{take<uint32_t>(rest)} - sizeof(uint32_t);
     if (sequences.size() == kMostSequences)
-      fail(ErrorCode{245}, "A message has at most {} document sequences", kMostSequences);
+      fail(ErrorCode::TooManyDocumentSequences, "A message has at most {} document sequences", kMostSequences);
     if (size > rest.size()) failProtocol("a document sequence does not fit");
     std::string_view section = rest.substr(0, size);
     rest.remove_prefix(size);

@@ -62,6 +62,17 @@ def drain(queue):
     return drained
 
 
+def test_one_command_can_mark_a_backlog_that_fills_memory(deployment):
+    target, members = deployment
+    footprints = [Footprint(member) for member in members]
+    with target.client(retryWrites=False) as client:
+        acknowledged = flood(client.db.msg, [10])
+        # The first mark makes each message larger, and the second leaves its size.
+        assert client.db.msg.update_many({}, {"$push": {"processed_by": 1}}).modified_count == len(acknowledged)
+        assert client.db.msg.update_many({}, {"$inc": {"processed_by.0": 1}}).modified_count == len(acknowledged)
+        assert max(footprint.peak() for footprint in footprints) <= 1.1 * LIMIT
+
+
 def test_a_flood_is_held_within_the_limit_and_then_drains(deployment):
     target, members = deployment
     footprints = [Footprint(member) for member in members]

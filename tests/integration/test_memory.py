@@ -118,6 +118,15 @@ def test_a_small_request_that_adds_much_is_stopped_without_the_labels_for_a_retr
         assert 0 < client.db.c.count_documents({"a": {"$exists": True}}) < 50
 
 
+def test_a_rewrite_whose_snapshot_keeps_the_old_versions_is_stopped_at_the_limit(running):
+    with running() as server, server.client() as client:
+        client.db.c.insert_many({"n": 0, "payload": PAYLOAD} for _ in range(3000))
+        leave_room(client, 8)
+        with fails_with(146):
+            client.db.c.aggregate([{"$project": {"n": {"$literal": 1}}}, {"$merge": "c"}])
+        assert 0 < client.db.c.count_documents({"n": 1}) < 1500
+
+
 def test_a_batch_that_is_let_in_has_room_for_its_copy_to_a_slow_secondary(replica_set):
     replica_set.tolerate_silence()
     primary = replica_set.primary()

@@ -73,7 +73,7 @@ class Choice : public Accumulator {
  protected:
   Value chosen() const { return chosen_.get(); }
   void choose(Value value) {
-    chosen_.assign(value.isMissing() ? Value::null() : value);
+    chosen_.assign(nullIfMissing(value));
     setHeldBytes(value.bytes().size());
   }
 

@@ -29,7 +29,7 @@ Value timestampPart(const OperatorCall& call) {
 
 Value hash(const OperatorCall& call) {
   const Value value = call.evaluate(0);
-  return hashedKey(value.isMissing() ? Value::null() : value);
+  return hashedKey(nullIfMissing(value));
 }
 
 // An array is the value to hash, not a list of arguments.

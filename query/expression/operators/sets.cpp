@@ -127,7 +127,7 @@ bool isDirection(Value value) { return value.isNumber() && (value.toDouble() == 
 
 Value sortField(Value element, std::string_view path) {
   const Value field = element.isObject() ? valueAtPath(element.asDocument(), path) : Value();
-  return field.isMissing() ? Value::null() : field;
+  return nullIfMissing(field);
 }
 
 // Unlike in a sort of documents, arrays compare whole.

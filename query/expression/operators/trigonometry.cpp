@@ -12,8 +12,7 @@ enum class Domain : uint8_t { All, Finite, UpToOne, FromOne };
 
 void checkDomain(const OperatorCall& call, Value x, Domain domain) {
   constexpr ErrorCode kOutside{50989};
-  const bool isInfinite = x.is(Type::Decimal) ? x.asDecimal().isInfinite() : std::isinf(x.toDouble());
-  if (domain == Domain::Finite && isInfinite) call.reject(kOutside, "a finite number", x);
+  if (domain == Domain::Finite && x.isInfinite()) call.reject(kOutside, "a finite number", x);
   if (domain == Domain::FromOne && compareValues(x, 1) < 0) call.reject(kOutside, "a number of at least 1", x);
   if (domain == Domain::UpToOne && (compareValues(x, -1) < 0 || compareValues(x, 1) > 0)) {
     call.reject(kOutside, "a number from -1 to 1", x);

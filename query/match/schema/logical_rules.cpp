@@ -50,7 +50,8 @@ class Combination final : public SchemaRule {
 
 class Exclusion final : public SchemaRule {
  public:
-  explicit Exclusion(const Keyword& keyword) : SchemaRule(keyword), schema_(keyword.operand, keyword.context) {}
+  explicit Exclusion(const Keyword& keyword)
+      : SchemaRule(keyword), schema_(keyword.operand, keyword.context, keyword.isAtRoot) {}
 
   bool holds(Value value, Operation& operation) const override { return !schema_.accepts(value, operation); }
   void explain(Value /*value*/, Operation& /*operation*/, Builder& out) const override {

@@ -164,9 +164,10 @@ SchemaRulePtr parseMultipleOf(const Keyword& keyword) {
 }
 
 SchemaRulePtr parsePattern(const Keyword& keyword) {
-  if (keyword.expect(Type::String).asString().find('\0') != std::string_view::npos) {
-    fail(ErrorCode::BadValue, "'pattern' cannot contain a null byte");
-  }
+  const std::string_view pattern = keyword.expect(Type::String).asString();
+  // A whole document is never a string, so mongod does not compile the pattern.
+  if (keyword.isAtRoot) return nullptr;
+  if (pattern.find('\0') != std::string_view::npos) fail(ErrorCode::BadValue, "'pattern' cannot contain a null byte");
   return std::make_unique<Pattern>(keyword);
 }
 

@@ -197,7 +197,7 @@ bool JoinTables::varies(Value spec, const Variables& visible) const {
     const std::string_view name = PathStep(spec.asString().substr(2)).name;
     return visible.find(name) != ofCommand_.find(name);
   }
-  for (const auto& [name, value] : spec.isContainer() ? spec.asDocument() : DocView()) {
+  for (const auto& [name, value] : containerOrEmpty(spec)) {
     if (name == "$rand" || name == "$sample" || name == "$sampleRate" || varies(value, visible)) return true;
   }
   return false;

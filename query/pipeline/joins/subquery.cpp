@@ -23,7 +23,8 @@ Namespace foreignName(std::string_view stageName, Value name, const Namespace& l
 
 Subquery::Subquery(QueryContext& outer) : outer_(outer), context_(*outer.operation) {
   if (outer.pipelineDepth >= kMaxPipelineDepth)
-    fail(ErrorCode{232}, "Maximum number of nested sub-pipelines exceeded. Limit is {}.", kMaxPipelineDepth);
+    fail(ErrorCode::MaxSubPipelineDepthExceeded, "Maximum number of nested sub-pipelines exceeded. Limit is {}.",
+         kMaxPipelineDepth);
   context_.collator = outer.collator;
   context_.variables = outer.variables;
   context_.pipelineDepth = outer.pipelineDepth + 1;

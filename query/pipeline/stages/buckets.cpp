@@ -64,7 +64,7 @@ void addSwitch(Builder& out, Value key, std::span<const Value> boundaries, std::
       });
     }
   });
-  if (fallback) out.addObject("default", {{"$const", fallback->isMissing() ? Value::null() : *fallback}});
+  if (fallback) out.addObject("default", {{"$const", nullIfMissing(*fallback)}});
 }
 
 // Shorthand for a $group by a $switch, and a $sort.
@@ -150,7 +150,7 @@ class AutomaticBuckets final : public BlockingStage {
       if (key.isNan()) fail(ErrorCode{40259}, "a granularity needs numbers, not NaN");
       if (key.toDouble() < 0) fail(ErrorCode{40260}, "a granularity needs numbers that are not negative");
     }
-    if (key.isMissing()) key = Value::null();
+    key = nullIfMissing(key);
     std::string order;
     appendKey(order, key, context().collator.get());
     Entry entry{OwnedValue(key), HeldRow(row)};

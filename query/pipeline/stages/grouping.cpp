@@ -60,7 +60,7 @@ class Group final : public BlockingStage {
     if (spec.isObject() && !isOperatorObject(spec)) {
       const DocView fields = spec.asDocument();
       for (const Field& field : fields) {
-        if (field.value.isNumber() || field.value.is(Type::Bool)) {
+        if (field.value.isBoolOrNumber()) {
           fail(ErrorCode{17390}, "a group's _id cannot include fields as a projection does; use a path or $literal");
         }
       }
@@ -90,7 +90,7 @@ class Group final : public BlockingStage {
   }
 
   size_t groupOf(Value key) {
-    if (key.isMissing()) key = Value::null();
+    key = nullIfMissing(key);
     const auto [group, isNew] = keys_.insert(key);
     if (!isNew) return group;
     keys_.replace(group, keyBytes_.copy(key));

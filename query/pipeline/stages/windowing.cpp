@@ -61,7 +61,7 @@ class WindowFields final : public BlockingStage {
     if (partitionKey_) {
       const Value key = partitionKey_->evaluate({context(), scratch_, row});
       refuseArray(key);
-      appendKey(member.key, key.isMissing() ? Value::null() : key, context().collator.get());
+      appendKey(member.key, nullIfMissing(key), context().collator.get());
       member.partitionKeyBytes = member.key.size();
       scratch_.clear();
     }

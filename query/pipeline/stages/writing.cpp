@@ -1,7 +1,6 @@
 // $out and $merge. They read a snapshot, so they never meet their own writes.
 
 #include <algorithm>
-#include <exception>
 
 #include "core/arguments.hpp"
 #include "core/text.hpp"
@@ -78,22 +77,15 @@ class Out final : public Writing {
     WriteTarget temporary = target;
     temporary.ns = schema->ns;
     Catalog(target.workspace, target.operation).create(schema);
-    std::exception_ptr failure;
-    try {
+    dropUnlessFinished(target.workspace, target.operation, temporary.ns, [&] {
       fill(temporary);
       // An insert would have made it anew, without the rows before.
       if (const auto filled = schemaOf(temporary.ns); !filled || filled->uuid != schema->uuid)
         fail(ErrorCode::CommandFailed, "the temporary collection of $out has been dropped");
       if (schemaOf(ns()) != former)
         fail(ErrorCode::CommandFailed, "the options or indexes of {} changed during $out", ns().text());
-      return Catalog(target.workspace, target.operation).rename(temporary.ns, ns(), true);
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    // The command's own operation may have been killed.
-    Operation cleanUp(target.operation.runner());
-    Catalog(target.workspace, cleanUp).drop(temporary.ns);
-    std::rethrow_exception(failure);
+      Catalog(target.workspace, target.operation).rename(temporary.ns, ns(), true);
+    });
   }
 
   // Null if there is none.

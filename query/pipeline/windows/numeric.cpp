@@ -13,11 +13,7 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-bool isInfinite(Value number) {
-  return number.is(Type::Decimal) ? number.asDecimal().isInfinite() : std::isinf(number.toDouble());
-}
-
-bool isFinite(Value number) { return !number.isNan() && !isInfinite(number); }
+bool isFinite(Value number) { return !number.isNan() && !number.isInfinite(); }
 
 // A total from which terms can be taken away again. Its type is that of the terms that are still in it.
 class MovingSum {
@@ -29,7 +25,7 @@ class MovingSum {
     decimals_ += number.is(Type::Decimal) ? weight : 0;
     if (number.isNan()) {
       nans_ += weight;
-    } else if (isInfinite(number)) {
+    } else if (number.isInfinite()) {
       (number.toDouble() > 0 ? infinitiesAbove_ : infinitiesBelow_) += weight;
     } else if (number.is(Type::Decimal)) {
       finite_.add(weight > 0 ? number : arena.copy(-number.asDecimal()));

@@ -19,8 +19,6 @@ namespace {
 // About what an entry of a tree takes.
 constexpr size_t kTreeNodeBytes = 80;
 
-Value orNull(Value value) { return value.isMissing() ? Value::null() : value; }
-
 // The named arguments of a function that $group has too, checked as they are there.
 DocView checkedArguments(const WindowRequest& request) {
   const DocView written = request.context.constants.copy(Document::of({{request.name, request.argument}}).view());
@@ -47,7 +45,7 @@ class Quota {
   size_t outOf(size_t available) const { return std::min(count_, available); }
   Value resultOf(const std::vector<Value>& kept, const Frame& frame) const {
     if (!isSingle_) return makeArrayOf(frame, kept);
-    return kept.empty() ? Value::null() : orNull(kept.front());
+    return kept.empty() ? Value::null() : nullIfMissing(kept.front());
   }
 
  private:
