@@ -7,6 +7,7 @@ from pymongo.collation import Collation
 
 from support.errors import code_of, fails_with, succeeded
 from support.observing import ids, numbered, wait_for_operations
+from support.streams import take
 from support.waiting import wait_until
 
 PAST = datetime.datetime(2001, 1, 1)
@@ -67,3 +68,11 @@ def test_a_default_collation_serves_queries_ids_and_indexes(db):
     assert ids(db.c.find().sort("name")) == ["b", "a"]
     assert ids(db.c.find({"name": "BO"}, collation=Collation("simple"))) == []
     assert ids(db.c.find(collation=Collation("simple")).sort("name")) == ["a", "b"]
+
+
+@pytest.mark.mayfly_only
+def test_a_capped_copy_commits_large_documents_one_by_one(db):
+    db.c.insert_many({"text": "x" * 2**19} for _ in range(3))
+    with db.copy.watch() as stream:
+        db.command("cloneCollectionAsCapped", "c", toCollection="copy", size=2**22)
+        assert len({event["clusterTime"] for event in take(stream, 3)}) == 3

@@ -157,3 +157,24 @@ def test_which_errors_of_a_stream_are_resumable(configure, connection, db, code,
     configure(ONCE, {"errorCode": code, "closeConnection": False}, name="failGetMoreAfterCursorCheckout")
     reply = connection.command(db.name, {"getMore": opened["cursor"]["id"], "collection": "c"})
     assert (reply["code"], "ResumableChangeStreamError" in reply.get("errorLabels", [])) == (code, is_resumable)
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        (12, "UnsupportedFormat"),
+        (161, "IncompatibleCollationVersion"),
+        (232, "MaxSubPipelineDepthExceeded"),
+        (272, "MigrationConflict"),
+        (278, "UnsatisfiableCommitQuorum"),
+        (317, "ConnectionPoolExpired"),
+        (384, "ConnectionError"),
+        (402, "ResourceExhausted"),
+        (412, "UpdatesStillPending"),
+        (50768, "NotARetryableWriteCommand"),
+        (40324, "Location40324"),
+    ],
+)
+def test_a_code_has_its_name(configure, connection, db, code, name):
+    configure(ONCE, {**FAIL_INSERT, "errorCode": code})
+    assert connection.command(db.name, INSERT)["codeName"] == name

@@ -8,6 +8,7 @@ import socket
 
 import pytest
 
+from support.certificates import MEMBER_SUBJECT
 from support.dashboard import HTTP, Site
 from support.errors import succeeded
 from support.flood import MEGABYTE, Footprint
@@ -164,3 +165,17 @@ def test_the_time_of_a_routes_command(server, connection):
 
     succeeded(connection.command("db", {"insert": "c", "documents": [{"list": [0] * 1000}]}))
     assert [status_of(loops) for loops in (1, 5)] == [200, 503]
+
+
+def test_a_tls_handshake_that_is_trickled_runs_out_of_time(running, authority):
+    tls = [*authority.server_flags(authority.issue("web", MEMBER_SUBJECT)), "--tlsAllowConnectionsWithoutCertificates"]
+    with running(*HTTP, *tls) as server:
+        server.tls = authority.client_context()
+        site = Site(server)
+        with server.connect() as connection, socket.socket() as peer:
+            succeeded(connection.command("admin", {"setParameter": 1, "httpTimeoutMillis": 200}))
+            peer.connect(("127.0.0.1", site.port))
+            peer.sendall(b"\x16\x03\x01\x3f\xff")
+            trickle_until_closed(peer)
+            succeeded(connection.command("admin", {"setParameter": 1, "httpTimeoutMillis": 600_000}))
+        assert site.request("/healthz").status == 200

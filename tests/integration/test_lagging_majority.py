@@ -95,3 +95,18 @@ def test_a_resync_ends_a_stream_with_an_error_from_which_drivers_resume(members,
     wait_until(lambda: "The copy is complete" in lagging.log, "it has been copied to")
     assert code_of(lagging.command(get_more, "db")) == 43
     assert [each["cause"] for each in lagging.command({"listConsumers": 1, "local": True})["consumers"]] == ["resynced"]
+
+
+def test_writes_wait_once_too_much_lacks_a_majority(members, connection):
+    def write(size, **options):
+        documents = [{"text": "x" * size}]
+        return connection.command("db", {"insert": "c", "documents": documents, "writeConcern": {"w": 1}, **options})
+
+    secondaries = members.secondaries()
+    hold_back(secondaries)
+    for _ in range(31):
+        succeeded(write(2**20))
+    succeeded(write(2**21))
+    wait_until(lambda: code_of(write(0, maxTimeMS=100)) == 50, "a write waits until its time is up")
+    hold_back(secondaries, False)
+    succeeded(write(0))

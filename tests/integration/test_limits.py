@@ -231,15 +231,13 @@ def test_the_size_of_a_command(connection, spare, code):
     assert code_of(connection.exchange(padded(MAX_DOCUMENT + spare)).document) == code
 
 
-@OWN
 def test_the_number_of_document_sequences(connection, db):
     body = body_section({"bulkWrite": 1, "$db": "admin"})
     operations = sequence_section("ops", [bson.encode({"insert": 0, "document": {}})])
     namespaces = sequence_section("nsInfo", [bson.encode({"ns": f"{db.name}.c"})])
     succeeded(connection.exchange(op_msg(body, operations, namespaces)).document)
-    assert (
-        code_of(connection.exchange(op_msg(body, operations, namespaces, sequence_section("more", []))).document) == 245
-    )
+    with pytest.raises(ConnectionError):
+        connection.exchange(op_msg(body, operations, namespaces, sequence_section("more", [])))
 
 
 @pytest.mark.parametrize(("size", "code"), [(512, 0), pytest.param(1024, 0, marks=OWN), (1025, 185)])

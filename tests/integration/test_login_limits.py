@@ -1,13 +1,15 @@
 """The limits of what comes before a login, and of the files with its secrets."""
 
 import json
+import time
 
 import pytest
 
 from support.certificates import write_key_file
 from support.errors import code_of, succeeded
-from support.login import Scram
+from support.login import Scram, create_user
 from support.programs import run_program, run_refused
+from support.waiting import wait_until
 from support.wire import body_section, op_msg
 
 pytestmark = pytest.mark.mayfly_only
@@ -62,3 +64,15 @@ def test_the_iterations_of_scram(running, name):
     with running() as server, server.connect() as connection:
         counts = (4999, 5000, 10_000_000, 10_000_001)
         assert [code_of(connection.command("admin", {"setParameter": 1, name: n})) for n in counts] == [2, 0, 0, 2]
+
+
+@pytest.mark.parametrize(("millis", "code"), [(600_000, 0), (1, 18)])
+def test_the_time_of_a_scram_exchange(running, millis, code):
+    scram = Scram("root")
+    with running() as server, server.connect() as connection:
+        create_user(connection, "root", ["root"])
+        succeeded(connection.command("admin", {"setParameter": 1, "preAuthTimeoutMillis": millis}))
+        challenge = succeeded(connection.command("admin", scram.start()))
+        started = time.monotonic()
+        wait_until(lambda: time.monotonic() - started > 0.002, "the shorter time has passed")
+        assert code_of(connection.command("admin", scram.answer(challenge))) == code

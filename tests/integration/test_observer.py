@@ -178,6 +178,18 @@ def test_any_collection_can_be_tailed(site, db):
     assert events[2]["text"] == '{ _id: 1, a: "b" }'
 
 
+def test_a_tail_names_each_change_of_the_catalog(site, db):
+    events = []
+    db.client.model.plain.insert_one({})
+    with site.feed(database="bus", collection="plain") as feed:
+        db.client.admin.command("forkDatabase", "model", to="bus")
+        db.plain.create_index("a")
+        db.command("collMod", "plain", validator={"a": 1})
+        db.plain.drop_indexes()
+        wait_until(lambda: events.extend(next(feed)["events"]) or len(events) == 4, "all have arrived")
+    assert [each["kind"] for each in events] == ["create", "createIndexes", "modify", "dropIndexes"]
+
+
 @pytest.mark.parametrize(
     ("layout", "queue"), [("StandardMessaging", "msg"), ("MultiCollectionMessaging", "msg_morphium_status_info")]
 )
