@@ -12,6 +12,7 @@ namespace mayfly {
 namespace {
 
 constexpr ErrorCode kInvalid = ErrorCode::InvalidReplicaSetConfig;
+constexpr ErrorCode kNotASet = ErrorCode::NewReplicaSetConfigurationIncompatible;
 constexpr size_t kMostVoters = 7;
 constexpr int64_t kHighestPriority = 1000;
 constexpr int64_t kShortestTimeoutMillis = 100;
@@ -68,10 +69,11 @@ void checkMode(const Field& mode, const std::vector<MemberConfig>& members) {
 
 }  // namespace
 
-SetConfig::SetConfig(DocView given, const ObjectId& setId) {
+SetConfig::SetConfig(DocView given, const SetConfig* replaced) {
   try {
-    read(given, setId);
+    read(given, replaced != nullptr ? replaced->setId() : ObjectId::generate());
   } catch (const Error& error) {
+    if (replaced != nullptr && error.code() == kNotASet) throw;
     throw Error(kInvalid, error.message());
   }
 }
@@ -106,7 +108,7 @@ void SetConfig::read(DocView given, const ObjectId& setId) {
                  Argument::unsupported("configsvr")});
   name = givenName;
   if (givenMembers.empty() || std::cmp_greater(givenMembers.count(), kMostMembers))
-    fail(kInvalid, "Replica set configuration must contain at least one member, and at most {}", kMostMembers);
+    fail(kNotASet, "Replica set configuration must contain at least one member, and at most {}", kMostMembers);
   for (const Value member : givenMembers) {
     if (!member.isObject()) failWrongType({"ReplSetConfig", "members"}, member, "object");
     members.push_back(readMember(member.asDocument()));
@@ -119,14 +121,14 @@ void SetConfig::checkMembers() const {
   std::set<int64_t> ids;
   for (const MemberConfig& member : members) {
     if (!ids.insert(member.id).second)
-      fail(kInvalid, "Found two member configurations with same _id field, {}", member.id);
+      fail(kNotASet, "Found two member configurations with same _id field, {}", member.id);
     if (find(member.host) != &member)
-      fail(kInvalid, "Found two member configurations with same host field, {}", member.host);
+      fail(kNotASet, "Found two member configurations with same host field, {}", member.host);
   }
   if (voters() > kMostVoters)
-    fail(kInvalid, "Replica set configuration contains {} voting members, but at most {} may", voters(), kMostVoters);
+    fail(kNotASet, "Replica set configuration contains {} voting members, but at most {} may", voters(), kMostVoters);
   if (std::ranges::none_of(members, [](const MemberConfig& member) { return member.priority > 0; }))
-    fail(kInvalid, "Replica set configuration must contain at least one member with priority > 0");
+    fail(kNotASet, "Replica set configuration must contain at least one member with priority > 0");
 }
 
 void SetConfig::readSettings(DocView given, const ObjectId& setId) {
@@ -147,7 +149,8 @@ void SetConfig::readSettings(DocView given, const ObjectId& setId) {
        {"catchUpTakeoverDelayMillis", takeoverDelay},
        {"getLastErrorModes", modes},
        Argument::ignored<DocView>("getLastErrorDefaults"),
-       {"replicaSetId", givenId}});
+       {"replicaSetId", givenId}},
+      anyField);
   if (!givenId.isMissing() && !givenId.is(Type::ObjectId))
     failWrongType({"ReplSetConfigSettings", "replicaSetId"}, givenId, "objectId");
   for (const Field& mode : modes) checkMode(mode, members);

@@ -23,8 +23,9 @@ struct MemberConfig {
 };
 
 struct SetConfig {
-  // Throws InvalidReplicaSetConfig. `setId` stands in for a missing `settings.replicaSetId`.
-  explicit SetConfig(DocView given, const ObjectId& setId = ObjectId::generate());
+  // Throws InvalidReplicaSetConfig. One that replaces another inherits its `settings.replicaSetId`, and as in mongod
+  // throws NewReplicaSetConfigurationIncompatible if its members are each valid but do not make a set.
+  explicit SetConfig(DocView given, const SetConfig* replaced = nullptr);
   // `priorities` is empty, or has one for each host.
   static SetConfig ofHosts(std::string_view name, std::span<const std::string> hosts,
                            std::span<const double> priorities = {});

@@ -66,7 +66,7 @@ void replSetReconfig(CommandCall& call) {
   if (!given.isObject()) fail(ErrorCode::InvalidReplicaSetConfig, "no configuration specified");
   if (!force && call.term == 0)
     fail(ErrorCode::NotWritablePrimary, "replSetReconfig should only be run on a writable PRIMARY");
-  SetConfig config(given.asDocument(), view->config->setId());
+  SetConfig config(given.asDocument(), view->config.get());
   checkConfig(call, config);
   call.node.replica.reconfigure(call.operation, std::move(config), force);
 }

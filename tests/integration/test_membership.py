@@ -1,6 +1,9 @@
 """Forming a replica set and changing its members. The codes are those of mongod 8.0."""
 
+import contextlib
+import socket
 import struct
+import time
 
 import bson
 import pytest
@@ -154,6 +157,26 @@ def test_a_seed_that_does_not_resolve_is_waited_for(binary, tmp_path):
         assert (member.hello()["setName"], member.status()["myState"]) == ("rs", 5)
     finally:
         member.close()
+
+
+def read_to_end(accepted):
+    accepted.settimeout(60)
+    with accepted, accepted.makefile("rb") as stream:
+        return stream.read()
+
+
+def test_a_member_that_never_answers_is_dialled_again_with_more_patience(binary, tmp_path):
+    member = Member(binary, tmp_path / "member")
+    with socket.create_server(("127.0.0.1", 0)) as silent, contextlib.closing(member):
+        silent.settimeout(60)
+        member.flags = ["--replSet", "rs", "--rs-seed", f"{member.host},127.0.0.1:{silent.getsockname()[1]}"]
+        started = time.monotonic()
+        member.start()
+        # Each of the two lanes has a connection of its own.
+        for earliest_end in (2, 2, 2 + 4):
+            # It also asks each seed whether it is that seed, which is no dial.
+            wait_until(lambda: b"oldestFormat" in read_to_end(silent.accept()[0]), "it gives up a dial")
+            assert time.monotonic() - started >= earliest_end
 
 
 def test_advertise_names_a_member_behind_a_port_mapping(running):
