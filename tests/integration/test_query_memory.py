@@ -146,7 +146,7 @@ COSTLY_PATTERNS = [f"(?:a|b){{2000}}{n}" for n in range(20_000)]
     [
         {"text": {"$in": [Regex(pattern) for pattern in COSTLY_PATTERNS]}},
         {"$expr": {"$or": [{"$regexMatch": {"input": "$text", "regex": pattern}} for pattern in COSTLY_PATTERNS]}},
-        {"$jsonSchema": {"anyOf": [{"pattern": pattern} for pattern in COSTLY_PATTERNS]}},
+        {"$jsonSchema": {"properties": {"text": {"anyOf": [{"pattern": pattern} for pattern in COSTLY_PATTERNS]}}}},
     ],
     ids=["$in", "$expr", "$jsonSchema"],
 )
