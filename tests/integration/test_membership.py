@@ -11,6 +11,7 @@ import pytest
 from support.errors import code_of, succeeded
 from support.replica_set import Member, ReplicaSet
 from support.waiting import wait_until
+from support.wire import HEADER, OP_MSG, body_section
 
 pytestmark = pytest.mark.mayfly_only
 
@@ -177,6 +178,30 @@ def test_a_member_that_never_answers_is_dialled_again_with_more_patience(binary,
             # It also asks each seed whether it is that seed, which is no dial.
             wait_until(lambda: b"oldestFormat" in read_to_end(silent.accept()[0]), "it gives up a dial")
             assert time.monotonic() - started >= earliest_end
+
+
+def answer_greeting(accepted):
+    """Reads one command and no further. Says whether it was a dial."""
+    accepted.settimeout(60)
+    length, request_id, _, _ = HEADER.unpack(accepted.recv(HEADER.size, socket.MSG_PEEK))
+    request = accepted.recv(length)
+    reply = bytes(4) + body_section({"ok": 1})
+    accepted.sendall(HEADER.pack(HEADER.size + len(reply), 1, request_id, OP_MSG) + reply)
+    return b"oldestFormat" in request
+
+
+def test_a_member_that_takes_no_more_bytes_is_dialled_again(binary, tmp_path):
+    member = Member(binary, tmp_path / "member")
+    with socket.create_server(("127.0.0.1", 0)) as deaf, contextlib.closing(member), contextlib.ExitStack() as held:
+        deaf.settimeout(60)
+        deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
+        member.flags = ["--replSet", "rs", "--rs-seed", f"{member.host},127.0.0.1:{deaf.getsockname()[1]}"]
+        started = time.monotonic()
+        member.start()
+        # One for each of the two lanes, and the third in place of one that is full.
+        for _ in range(3):
+            wait_until(lambda: answer_greeting(held.enter_context(deaf.accept()[0])), "it dials")
+        assert time.monotonic() - started >= 3
 
 
 def test_advertise_names_a_member_behind_a_port_mapping(running):
