@@ -71,9 +71,10 @@ def work(uri: str, name: str, done: threading.Event) -> None:
 
 
 def trade(db: Database[Document], seconds: float) -> None:
-    db.command("registerMessagingCollection", "msg", lockCollection="msg_lck")
     for collection in (db.msg, db.msg_lck):
         collection.create_index("delete_at", expireAfterSeconds=0)
+    # After the collection exists: a registration with neither that nor a subscriber is removed.
+    db.command("registerMessagingCollection", "msg", lockCollection="msg_lck")
     end = time.monotonic() + seconds
     while time.monotonic() < end:
         topic = random.choice(list(TOPICS))

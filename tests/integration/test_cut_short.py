@@ -96,7 +96,7 @@ def test_the_list_of_consumers(running):
 @pytest.mark.parametrize(("topics", "is_whole"), [(7, True), (9, False)])
 def test_the_statistics_of_messaging(own, topics, is_whole):
     client, _ = own
-    client.bus.command("registerMessagingCollection", "msg")
+    client.bus.command("registerMessagingCollection", "msg", senderId="a")
     client.bus.msg.insert_many({"topic": str(number) * MIB} for number in range(topics))
     (collection,) = client.bus.command("getMessagingStats")["collections"]
     assert (len(collection["topics"]), "truncated" not in collection) == (7, is_whole)
@@ -144,7 +144,7 @@ def test_a_string_in_a_response_of_the_api(own, size, is_whole):
 @pytest.mark.parametrize(("topics", "others"), [(100, None), (103, 3)])
 def test_the_label_sets_of_queues(own, topics, others):
     client, site = own
-    client.bus.command("registerMessagingCollection", "msg")
+    client.bus.command("registerMessagingCollection", "msg", senderId="a")
     client.bus.msg.insert_many({"topic": str(number)} for number in range(topics))
     depths = {name: value for name, value in site.metrics().items() if name.startswith("queue_depth")}
     assert depths.pop('queue_depth{namespace="(other)",topic="(other)"}', None) == others
