@@ -25,13 +25,18 @@ def listed(client, **selector):
     return client.admin.command("listConsumers", **selector)["consumers"]
 
 
+def wait_for_lag(client, **selector):
+    """A stream learns of a write from another thread, a moment after the write is acknowledged."""
+    return wait_until(lambda: [each for each in listed(client, **selector) if each["lagEntries"]], "it lags")
+
+
 def test_a_stream_is_listed_with_its_lag(client, db, consumer):
     pipeline = [{"$match": {"operationType": "insert"}}]
     with consumer.c.watch(pipeline, batch_size=1) as stream:
         for document in numbered(5):
             db.c.insert_one(document)
         second = take(stream, 2)[1]
-        (behind,) = listed(client, appName=db.name)
+        (behind,) = wait_for_lag(client, appName=db.name)
         last = take(stream, 3)[2]
         db.other.insert_one({})
         (caught_up,) = listed(client, appName=db.name)
@@ -74,7 +79,7 @@ def test_a_stalled_one_is_seen_to_run_out_of_history(running):
         left = []
         for _ in range(3):
             client.db.c.insert_one({"padding": "x" * 400_000})
-            left.append(wait_until(lambda: [each for each in listed(client) if each["lagEntries"]], "it lags")[0])
+            left.append(wait_for_lag(client)[0])
         assert [round(each["historyLeftPercent"]) for each in left] == [62, 24, 0]
         assert [each["state"] for each in left] == ["active", "active", "historyLost"]
 
@@ -101,7 +106,7 @@ def test_a_pause_holds_a_waiting_get_more_and_resuming_wakes_it(client, connecti
     wait_for_operations(client, db.name)
     client.admin.command("pauseConsumer", host="::ffff:127.0.0.1", namespace=db.name)
     db.c.insert_many(numbered(1))
-    wait_until(lambda: listed(client, namespace=db.c.full_name)[0]["lagEntries"], "it lags")
+    wait_for_lag(client, namespace=db.c.full_name)
     db.c.insert_one({"_id": 1})
     assert client.admin.command("resumeConsumer", host="127.0.0.1")["lifted"] == 1
     assert changed_ids(connection.receive().document["cursor"]["nextBatch"]) == [0, 1]

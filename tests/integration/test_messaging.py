@@ -136,8 +136,10 @@ def test_expiries_of_topics_beyond_the_limit_are_counted_together(running):
             db.msg.delete_many({})
 
         register(db)
-        expire(map(str, range(10_000)))
-        wait_until(lambda: counts.estimated_document_count() == 10_000, "each topic has its count")
+        # In steps, because a sweep stores only as many counts as fit in its share of time.
+        for end in range(1000, 10_001, 1000):
+            expire(map(str, range(end - 1000, end)))
+            wait_until(lambda end=end: counts.estimated_document_count() == end, "each topic has its count")
         expire(["0", "new", "newer"])
         wait_until(lambda: counts.estimated_document_count() == 10_001, "the others have theirs")
         expired = {each["topic"]: each["expiredUnprocessed"] for each in figures(db)["topics"]}
