@@ -27,7 +27,7 @@ def listed(client, **selector):
 
 def wait_for_lag(client, **selector):
     """A stream learns of a write from another thread, a moment after the write is acknowledged."""
-    return wait_until(lambda: [each for each in listed(client, **selector) if each["lagEntries"]], "it lags")
+    return wait_until(lambda: [each for each in listed(client, **selector) if each.get("lagEntries")], "it lags")
 
 
 def test_a_stream_is_listed_with_its_lag(client, db, consumer):

@@ -22,6 +22,9 @@ def members(binary, tmp_path_factory):
     with ReplicaSet(binary, tmp_path_factory.mktemp("set"), "--rs-priorities", "2,1,0") as members:
         wait_until(lambda: members.primary() is members.members[0], "the preferred member leads")
         members.wait_until_healthy()
+        # These tests count on the same primary, however slow the build or busy the machine.
+        members.tolerate_silence()
+        wait_until(lambda: all(each.hello()["setVersion"] > 1 for each in members.members), "all have the setting")
         yield members
 
 
@@ -57,7 +60,7 @@ def test_hello_describes_the_set(members):
     for member in members.members:
         hello = member.hello()
         assert (hello["hosts"], hello["passives"]) == ([first.host, second.host], [passive.host])
-        assert (hello["setName"], hello["setVersion"]) == ("rs", 1)
+        assert (hello["setName"], hello["setVersion"]) == ("rs", 2)
         assert (hello["primary"], hello["me"]) == (first.host, member.host)
         assert (hello["isWritablePrimary"], hello["secondary"]) == (member is first, member is not first)
         assert ("electionId" in hello, "passive" in hello) == (member is first, member is passive)
