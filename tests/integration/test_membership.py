@@ -11,7 +11,7 @@ import pytest
 from support.errors import code_of, succeeded
 from support.replica_set import Member, ReplicaSet
 from support.waiting import wait_until
-from support.wire import HEADER, OP_MSG, body_section
+from support.wire import HEADER, body_section, op_msg
 
 pytestmark = pytest.mark.mayfly_only
 
@@ -183,10 +183,9 @@ def test_a_member_that_never_answers_is_dialled_again_with_more_patience(binary,
 def answer_greeting(accepted):
     """Reads one command and no further. Says whether it was a dial."""
     accepted.settimeout(60)
-    length, request_id, _, _ = HEADER.unpack(accepted.recv(HEADER.size, socket.MSG_PEEK))
+    length, *_ = HEADER.unpack(accepted.recv(HEADER.size, socket.MSG_PEEK))
     request = accepted.recv(length)
-    reply = bytes(4) + body_section({"ok": 1})
-    accepted.sendall(HEADER.pack(HEADER.size + len(reply), 1, request_id, OP_MSG) + reply)
+    accepted.sendall(op_msg(body_section({"ok": 1})))
     return b"oldestFormat" in request
 
 

@@ -22,6 +22,7 @@ def members(binary, tmp_path_factory):
     with ReplicaSet(binary, tmp_path_factory.mktemp("set"), "--rs-priorities", "2,1,0") as members:
         wait_until(lambda: members.primary() is members.members[0], "the preferred member leads")
         members.wait_until_healthy()
+        assert [each.hello()["setVersion"] for each in members.members] == [1, 1, 1]
         # These tests count on the same primary, however slow the build or busy the machine.
         members.tolerate_silence()
         wait_until(lambda: all(each.hello()["setVersion"] > 1 for each in members.members), "all have the setting")
